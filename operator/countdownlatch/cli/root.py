@@ -3,6 +3,8 @@
 import atexit
 import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -10,6 +12,9 @@ from countdownlatch.cli.commands import commands
 from countdownlatch.cli.failures import without_tracebacks
 from countdownlatch.cli.hold import hold
 from countdownlatch.cli.options import cluster_option, cluster_options
+from countdownlatch.cli.output import safe
+
+_SHORT_COMMANDS = {**commands.commands, "hold": hold}
 
 
 class _Commands(click.Group):
@@ -22,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=dict(commands.commands),  # A copy, or the servers below would join the short commands.
+    commands=dict(_SHORT_COMMANDS),  # A copy, or the servers below would join the short commands.
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @cluster_options
@@ -30,7 +35,7 @@ class _Commands(click.Group):
 @click.pass_context
 def main(ctx: click.Context) -> None:
     """Hold pods until the things they depend on are done."""
-    if ctx.invoked_subcommand in commands.commands:
+    if ctx.invoked_subcommand in _SHORT_COMMANDS:
         # Imports and long lists make many objects and little garbage. Looking for it takes a tenth of a run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
@@ -52,6 +57,17 @@ def operator() -> None:
     run_operator(cluster_option("kubeconfig"), cluster_option("context"))
 
 
+@contextmanager
+def _with_whole_logs() -> Iterator[None]:
+    """A sandbox's error ends in a log that is deleted with it. Cut to one line, it would lose the cause."""
+    from countdownlatch.sandbox import SandboxError
+
+    try:
+        yield
+    except SandboxError as error:
+        raise click.ClickException("\n".join(map(safe, str(error).splitlines()))) from None
+
+
 @main.command()
 def demo() -> None:
     """Watch latches order an application's start-up.
@@ -60,7 +76,8 @@ def demo() -> None:
     """
     from countdownlatch.sandbox.demo import run_demo
 
-    run_demo()
+    with _with_whole_logs():
+        run_demo()
 
 
 @main.command()
@@ -71,7 +88,8 @@ def sandbox() -> None:
     """
     from countdownlatch.sandbox.by_hand import run_sandbox
 
-    run_sandbox()
+    with _with_whole_logs():
+        run_sandbox()
 
 
 @main.command("generate-password", hidden=True)
@@ -85,6 +103,3 @@ def generate_password(secret: str, key: str) -> None:
 
     generated = asyncio.run(password.generate_password(secret, key))
     click.echo(f"Secret {secret} {'now' if generated else 'already'} has a password.")
-
-
-main.add_command(hold)
