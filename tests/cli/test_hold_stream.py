@@ -1,5 +1,6 @@
 """`hold -f`: the text that comes out, and what kubectl and the API server make of it."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -192,6 +193,17 @@ def test_bad_input_is_explained_and_prints_no_manifest(text, args, message):
     assert message in result.stderr
     assert result.exit_code
     assert result.stdout == ""
+
+
+def test_a_long_list_is_not_walked_by_the_garbage_collector():
+    text = "kind: List\nitems:\n" + "- {a: 1}\n" * 50_000 + "- {kind: Pod, metadata: {name: p}, spec: {x: 1}}"
+    gc.collect()
+    before = [each["collections"] for each in gc.get_stats()]
+    assert GATE in hold(text, "pod/p", "--until", "db")
+    young, *older = (each["collections"] - n for each, n in zip(gc.get_stats(), before, strict=True))
+    assert young <= 2
+    assert not any(older)
+    assert gc.isenabled()
 
 
 def test_it_loads_no_kubernetes_client(tmp_path):

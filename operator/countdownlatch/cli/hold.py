@@ -1,5 +1,6 @@
 """The `hold` command and its options."""
 
+import gc
 from typing import IO, Any
 
 import click
@@ -61,7 +62,12 @@ def hold(
 
     from countdownlatch.cli.manifests import hold_in_stream
 
-    text, changes = hold_in_stream(files[0].read(), request, cluster_option("namespace") or "")
+    # A List is one document, so all its nodes live at once, and each collection would walk them in vain.
+    gc.disable()
+    try:
+        text, changes = hold_in_stream(files[0].read(), request, cluster_option("namespace") or "")
+    finally:
+        gc.enable()
     click.echo(text.encode(), nl=False)
     for change in changes:
         say(Mark.DONE, change.describe())

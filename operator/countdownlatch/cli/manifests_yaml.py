@@ -10,6 +10,7 @@ import copy
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import yaml
@@ -118,7 +119,10 @@ def edited(text: str, edits: Sequence[tuple[Node, Sequence[Edit]]]) -> str:
     splices = []
     for root, its_edits in edits:
         shared = _shared(root)
-        in_place = [splice for edit in its_edits if (splice := _in_place(text, root, edit, shared))]
+        rare_breaks = bool(_RARE_LINE_BREAK.search(text, root.start_mark.index, root.end_mark.index))
+        in_place = [
+            splice for edit in its_edits if (splice := _in_place(text, root, edit, shared, rare_breaks))
+        ]
         splices += in_place if len(in_place) == len(its_edits) else [_rewritten(root, its_edits)]
     parts, done = [], 0
     for start, end, new in sorted(splices):
@@ -127,7 +131,7 @@ def edited(text: str, edits: Sequence[tuple[Node, Sequence[Edit]]]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def _in_place(text: str, root: Node, edit: Edit, shared: set[Node]) -> _Splice | None:
+def _in_place(text: str, root: Node, edit: Edit, shared: set[Node], rare_breaks: bool) -> _Splice | None:
     """None if that would reach further than the one mapping, or its layout is too unusual."""
     mapping = find(root, *edit.path)
     assert isinstance(mapping, MappingNode)
@@ -146,7 +150,7 @@ def _in_place(text: str, root: Node, edit: Edit, shared: set[Node]) -> _Splice |
         return _Splice(start, end, json.dumps({edit.key: edit.items})[1:-1] + ("" if exists else ", "))
 
     indent = text[start - key.start_mark.column : start]
-    if indent.strip() or _RARE_LINE_BREAK.search(text, root.start_mark.index, root.end_mark.index):
+    if indent.strip() or rare_breaks:
         return None
     if not edit.names:
         return _Splice(start - len(indent), _end_of(_REST_OF_LINE, text, end), "")
@@ -202,7 +206,7 @@ def _put(parent: Node, step: str | int, child: Node) -> None:
 
 def _children(node: Node) -> list[Node]:
     if isinstance(node, MappingNode):
-        return [each for entry in node.value for each in entry]
+        return list(chain.from_iterable(node.value))
     return node.value if isinstance(node, SequenceNode) else []
 
 
@@ -218,12 +222,14 @@ def _walk(*roots: Node) -> set[Node]:
 
 def _shared(root: Node) -> set[Node]:
     """The nodes that an alias names, and all that is in them."""
-    seen, repeated = {root}, []
-    for parent in _walk(root):
-        for child in _children(parent):
-            if child in seen:
-                repeated.append(child)
-            seen.add(child)
+    seen, repeated, pending = set(), [], [root]
+    while pending:
+        if (node := pending.pop()) in seen:
+            repeated.append(node)
+        else:
+            seen.add(node)
+            if not isinstance(node, ScalarNode):  # Most are, and a List has millions.
+                pending += _children(node)
     return _walk(*repeated)
 
 
