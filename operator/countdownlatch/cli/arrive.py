@@ -8,7 +8,7 @@ import re
 from countdownlatch.cli.effect import await_effect
 from countdownlatch.cli.latches import require_latch
 from countdownlatch.cli.output import Mark, result
-from countdownlatch.cli.state import arrivals_of, current_status, message_of
+from countdownlatch.cli.state import current_status, message_of, score_of
 from countdownlatch.cli.target import Target
 from countdownlatch.cluster.api import LATCHES, MERGE_PATCH, Api, ApiError
 from countdownlatch.core.annotations import read_requests, unknown_party
@@ -52,8 +52,7 @@ async def arrive(api: Api, target: Target, party: str, timeout: float) -> None:
     latch = await await_effect(api, written, counted, timeout, f"the arrival of {party} is written")
     if target.round in latch.released_rounds:
         return result(Mark.DONE, f"{party} arrived, and {name} is released.")
-    progress = f"{arrivals_of(latch):,} of {latch.initial_count:,}"
-    return result(Mark.DONE, f"{party} arrived at {name}: {progress}. {message_of(latch)}")
+    return result(Mark.DONE, f"{party} arrived at {name}: {score_of(latch)}. {message_of(latch)}")
 
 
 async def release(api: Api, target: Target, timeout: float) -> None:

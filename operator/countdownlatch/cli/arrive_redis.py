@@ -19,10 +19,8 @@ def arrive_on_redis(target: Target, party: str, timeout: float) -> None:
 
 
 async def _count_down(target: Target, party: str, timeout: float) -> None:
-    urls, prefix = (
-        urls_from(os.environ),
-        os.environ.get("COUNTDOWNLATCH_PREFIX", "").strip() or DEFAULT_PREFIX,
-    )
+    urls = urls_from(os.environ)
+    prefix = os.environ.get("COUNTDOWNLATCH_PREFIX", "").strip() or DEFAULT_PREFIX
     gate = target.gate(target.namespace or cluster_option("namespace") or await _own_namespace())
     async with Quorum(urls, prefix=prefix) as quorum:
         latch = quorum.latch(str(gate.latch), gate.round)

@@ -12,7 +12,7 @@ from countdownlatch.cli.kinds import POD, SERVICE, WORKLOADS, Kind, find_kind
 from countdownlatch.cli.latch_tree import missing_parties, party_node
 from countdownlatch.cli.latches import names_in, needing_crd
 from countdownlatch.cli.output import Mark
-from countdownlatch.cli.state import arrivals_of, current_status, mark_of, message_of, state_of, unanswered
+from countdownlatch.cli.state import current_status, mark_of, message_of, score_of, state_of, unanswered
 from countdownlatch.cli.suggestions import Fix, fix
 from countdownlatch.cli.tree import Node
 from countdownlatch.cli.workloads import pods_of, template_of
@@ -22,7 +22,6 @@ from countdownlatch.core.holds import Hold, holds_of, template_gates, why_stuck
 from countdownlatch.core.latch import Latch, Party, condition_of
 from countdownlatch.core.names import (
     ARRIVED_PREFIX,
-    KIND,
     ROUND_ANNOTATION,
     WAIT_FOR_ANNOTATION,
     Gate,
@@ -140,9 +139,7 @@ class Inquiry:
 
         state, missing = state_of(latch), missing_parties(latch)
         stall = condition_of(status, "Stalled").get("reason")
-        node = Node(
-            mark_of(latch), name, f"{state}, {arrivals_of(latch):,} of {latch.initial_count:,} arrived."
-        )
+        node = Node(mark_of(latch), name, f"{state}, {score_of(latch)} arrived.")
         if (
             state in ("NoQuorum", "Pending")
             or not missing
@@ -182,7 +179,7 @@ class Inquiry:
                 self._arrive(f"send the signal {party.name}, once it is true", latch, party.name)
             return replace(node, name=f"signal {party.name}")
         try:
-            if party.kind == KIND and party.object_name and not party.condition:
+            if party.is_named_latch:
                 ref = LatchRef(party.namespace, party.object_name)
                 other = await self.api.get(LATCHES.path(*ref))
                 round_ = party.round or (other["spec"].get("round", "") if other else "")

@@ -87,9 +87,7 @@ def _dot(vertices: dict[str, Vertex], edges: list[tuple[str, str]]) -> list[str]
 
     lines = ["digraph {", "  rankdir=LR", "  node [style=filled]"]
     for id_, vertex in vertices.items():
-        label, shape = (
-            f"{escaped(vertex.label)}\\n{escaped(vertex.state)}",
-            "hexagon" if vertex.is_latch else "box",
-        )
+        label = f"{escaped(vertex.label)}\\n{escaped(vertex.state)}"
+        shape = "hexagon" if vertex.is_latch else "box"
         lines.append(f'  {id_} [label="{label}", shape={shape}, fillcolor="{_FILLS[vertex.mark]}"]')
     return [*lines, *(f"  {start} -> {end}" for start, end in edges), "}"]

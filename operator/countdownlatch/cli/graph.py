@@ -8,12 +8,12 @@ from countdownlatch.cli.kinds import SERVICE, Kind
 from countdownlatch.cli.latch_tree import missing_parties, party_node
 from countdownlatch.cli.latches import list_latches
 from countdownlatch.cli.output import Mark
-from countdownlatch.cli.state import arrivals_of, mark_of, state_of
+from countdownlatch.cli.state import mark_of, score_of, state_of
 from countdownlatch.cli.workloads import held_pods, list_workloads, resource_of, template_of
 from countdownlatch.cluster.api import LATCHES, Api, ApiError
 from countdownlatch.core.holds import template_gates
 from countdownlatch.core.latch import Latch, Party
-from countdownlatch.core.names import KIND, Gate, Json, LatchRef
+from countdownlatch.core.names import Gate, Json, LatchRef
 from countdownlatch.core.selectors import Selector
 from countdownlatch.core.wording import plural
 
@@ -40,22 +40,20 @@ async def read_graph(api: Api) -> Graph:
     for name, waits_for in gates.items():
         if waits_for:
             after = {await builder.add_round(gate) for gate in waits_for}
-            passed = not held[name] and all(graph[each].mark == Mark.DONE for each in after)
-            state = (
-                f"{plural(held[name], 'pod')} held"
-                if held[name]
-                else "let go"
-                if passed
-                else "no pod held yet"
-            )
-            graph[name] = Vertex(name, Mark.DONE if passed else Mark.WAITING, state, after)
+            if held[name]:
+                mark, state = Mark.WAITING, f"{plural(held[name], 'pod')} held"
+            elif all(graph[each].mark == Mark.DONE for each in after):
+                mark, state = Mark.DONE, "let go"
+            else:
+                mark, state = Mark.WAITING, "no pod held yet"
+            graph[name] = Vertex(name, mark, state, after)
 
     gated = [(kind, body) for kind, body in workloads if f"{kind.kind}/{body['metadata']['name']}" in graph]
     for latch in latches.values():
         vertex = graph[await builder.add_round(latch.gate)]
         missing = {each["name"]: party_node(each) for each in missing_parties(latch)}
         for party in latch.parties:
-            if party.kind == KIND and party.object_name and not party.condition:
+            if party.is_named_latch:
                 vertex.after.add(await builder.add_party_latch(party))
                 continue
             # Two latches' signals of one name are two signals.
@@ -91,10 +89,7 @@ class _Builder:
         elif not latch.allows(self._namespace):
             mark, state = Mark.FAILED, "does not allow this namespace"
         elif gate.round == latch.round:
-            mark, state = (
-                mark_of(latch),
-                f"{state_of(latch)}, {arrivals_of(latch):,} of {latch.initial_count:,}",
-            )
+            mark, state = mark_of(latch), f"{state_of(latch)}, {score_of(latch)}"
         elif gate.round in latch.released_rounds:
             mark, state = Mark.DONE, "Released"
         else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from countdownlatch.cli.kinds import Kind
 from countdownlatch.cli.target import Target
 from countdownlatch.core.errors import InvalidArgument
-from countdownlatch.core.holds import template_gates
+from countdownlatch.core.holds import annotated_gates
 from countdownlatch.core.names import WAIT_FOR_ANNOTATION, Gate
 
 GATES = "schedulingGates"
@@ -67,10 +67,9 @@ class Request:
         present = {name: gate for name in before if (gate := Gate.parse(name, namespace))}
         if self.remove:
             after = [name for name in before if name not in present or (asked and present[name] not in asked)]
-            annotations = {WAIT_FOR_ANNOTATION: template.wait_for}
             warnings = [
                 f"{subject} still waits for {gate.short(namespace)}, by its annotation {WAIT_FOR_ANNOTATION}"
-                for gate in sorted(template_gates({"metadata": {"annotations": annotations}}, namespace))
+                for gate in sorted(annotated_gates(template.wait_for, namespace))
                 if not asked or gate in asked
             ]
             return Change(subject, before, after, warnings)

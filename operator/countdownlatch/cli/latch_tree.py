@@ -1,7 +1,7 @@
 """One latch in full: its progress, its parties, what it holds, and its Redis nodes."""
 
 from countdownlatch.cli.output import Mark
-from countdownlatch.cli.state import arrivals_of, current_status, mark_of, message_of, state_of
+from countdownlatch.cli.state import arrivals_of, current_status, mark_of, message_of, score_of, state_of
 from countdownlatch.cli.tree import Node
 from countdownlatch.core.latch import Latch
 from countdownlatch.core.names import Json, LatchRef, describe_round
@@ -21,10 +21,8 @@ def missing_parties(latch: Latch) -> list[Json]:
     status = current_status(latch)
     if "missing" in status:
         return list(status["missing"])
-    arrived, message = (
-        set(status.get("arrived", ())),
-        "not waited for" if latch.released else "not looked at yet",
-    )
+    arrived = set(status.get("arrived", ()))
+    message = "not waited for" if latch.released else "not looked at yet"
     return [
         {"name": p.name, "reason": "", "message": message} for p in latch.parties if p.name not in arrived
     ]
@@ -47,7 +45,7 @@ def redis_node(node: Json) -> Node:
 def latch_tree(latch: Latch) -> Node:
     status, arrived, needed = current_status(latch), arrivals_of(latch), latch.initial_count
     filled = min(BAR_WIDTH, BAR_WIDTH * arrived // needed) if needed else BAR_WIDTH
-    progress = f"{'█' * filled}{'░' * (BAR_WIDTH - filled)}  {arrived:,} of {needed:,}  {state_of(latch)}"
+    progress = f"{'█' * filled}{'░' * (BAR_WIDTH - filled)}  {score_of(latch)}  {state_of(latch)}"
     missing = [party_node(each) for each in missing_parties(latch)]
     earlier = [describe_round(each) for each in reversed(latch.released_rounds) if each != latch.round]
     sections = {

@@ -13,9 +13,8 @@ MARKS = {"Released": Mark.DONE, "Stalled": Mark.FAILED, "TimedOut": Mark.WARNING
 
 def current_status(latch: Latch) -> Json:
     """Empty until the operator has reported on the current round."""
-    return (
-        latch.status if "phase" in latch.status and latch.status.get("round", UNNAMED) == latch.round else {}
-    )
+    reported = "phase" in latch.status and latch.status.get("round", UNNAMED) == latch.round
+    return latch.status if reported else {}
 
 
 def state_of(latch: Latch) -> str:
@@ -45,6 +44,11 @@ def arrivals_of(latch: Latch) -> int:
     # The count is zero after any release, so for a forced one only the names tell.
     counted = condition_of(status, "Released").get("reason") in ("CountReached", "ReleasedBefore")
     return latch.initial_count if counted else len(status.get("arrived", ()))
+
+
+def score_of(latch: Latch) -> str:
+    """The arrivals so far and those needed, as in "2 of 3"."""
+    return f"{arrivals_of(latch):,} of {latch.initial_count:,}"
 
 
 def unanswered(latch: Latch) -> str:

@@ -14,7 +14,7 @@ from typing import NoReturn
 from countdownlatch.cli.failures import CANNOT_RUN, SIGNALLED, TIMED_OUT, Failure
 from countdownlatch.cli.latches import names_in, needing_crd
 from countdownlatch.cli.output import Mark, result, say
-from countdownlatch.cli.state import arrivals_of, mark_of, message_of
+from countdownlatch.cli.state import mark_of, message_of, score_of
 from countdownlatch.cli.target import Target
 from countdownlatch.cluster.api import LATCHES, RETRY_PAUSE, Api, ApiError
 from countdownlatch.cluster.connection import remove_credential_files
@@ -107,8 +107,7 @@ class _Waiter:
                 f"or has not begun. For the current one, {_advice(latch)}.",
             )
         else:
-            progress = f"{arrivals_of(latch):,} of {latch.initial_count:,}"
-            self._report(mark_of(latch), f"{self.name}: {progress}. {message_of(latch)}")
+            self._report(mark_of(latch), f"{self.name}: {score_of(latch)}. {message_of(latch)}")
 
     def _report(self, mark: Mark, state: str) -> None:
         self.state, now = state, time.monotonic()

@@ -38,13 +38,16 @@ def our_gates(pod_spec: Json, namespace: str) -> dict[str, Gate]:
     return {name: gate for name in names if (gate := Gate.parse(name, namespace))}
 
 
+def annotated_gates(wait_for: str, namespace: str) -> set[Gate]:
+    """The gates that a value of the wait-for annotation names."""
+    return {Gate.parse(item, namespace) or Gate.from_short(item, namespace) for item in split_list(wait_for)}
+
+
 def template_gates(template: Json, namespace: str) -> set[Gate]:
     """The gates that pods made from this template get, by either way in."""
     annotation = ((template.get("metadata") or {}).get("annotations") or {}).get(WAIT_FOR_ANNOTATION, "")
-    by_annotation = {
-        Gate.parse(item, namespace) or Gate.from_short(item, namespace) for item in split_list(annotation)
-    }
-    return by_annotation | set(our_gates(template.get("spec") or {}, namespace).values())
+    by_name = our_gates(template.get("spec") or {}, namespace)
+    return annotated_gates(annotation, namespace).union(by_name.values())
 
 
 def holds_of(pod: Json) -> list[Hold]:

@@ -60,6 +60,11 @@ class Party:
             round=entry.get("round"),
         )
 
+    @property
+    def is_named_latch(self) -> bool:
+        """Whether it is the release of one other latch."""
+        return self.kind == KIND and bool(self.object_name) and not self.condition
+
 
 @dataclass(frozen=True, slots=True)
 class Latch:
