@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.controller.looking import await_patrol, http_get, is_live, key_of, metric
 from tests.support import eventually
+from tests.support.proxy import Proxy
 from tests.support.space import LATCH, condition
 
 
@@ -132,3 +133,29 @@ def test_an_api_server_restart_loses_and_deletes_nothing(new_operator, control_p
     assert all(is_live(node, key_of(space, "idle")) for node in nodes)
     eventually(lambda: http_get(operator, "/readyz")[0] == 200)
     assert control_plane.token not in operator.log_text()
+
+
+def test_deletions_are_noticed_after_the_watches_lost_their_place(
+    new_operator, control_plane, space, nodes, tmp_path
+):
+    with Proxy(control_plane) as proxy:
+        kubeconfig = tmp_path / "kubeconfig"
+        kubeconfig.write_text(control_plane.kubeconfig.read_text().replace(control_plane.url, proxy.url))
+        operator = new_operator(kubeconfig=kubeconfig).start()
+        for name in ("db", "gone"):
+            space.latch(name, initialCount=1)
+        for name in ("stays", "goes"):
+            space.pod(name, "db")
+        space.expect("db", heldPods=2)
+        space.expect("gone", phase="Waiting")
+
+        proxy.blackhole()
+        space.delete("Pod", "goes")
+        space.delete(LATCH, "gone")
+        control_plane.api_server.kill()  # It forgets the changes that a watch could resume from.
+        control_plane.api_server.start()
+        proxy.heal()
+
+        space.expect("db", timeout=60, held=[{"kind": "Pod", "name": "stays", "pods": 1}])
+        eventually(lambda: not any(is_live(node, key_of(space, "gone")) for node in nodes), timeout=60)
+        eventually(lambda: metric(operator, "relists_total") >= 2)

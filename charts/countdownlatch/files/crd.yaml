@@ -283,6 +283,8 @@ spec:
               description: The durable record of the latch. Back it up with the resource.
               type: object
               default: {observedGeneration: -1}
+              # The operator writes it whole. Tracking an owner for each field would slow every write.
+              x-kubernetes-map-type: atomic
               properties:
                 observedGeneration:
                   description: The generation that this status describes, or -1 before the operator has seen any.

@@ -69,10 +69,10 @@ UNSCHEDULED = "spec.nodeName="
 
 
 class Api:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *middlewares: aiohttp.ClientMiddlewareType) -> None:
         self.connection = connection
         self._server = connection.server
-        self._session = connection.new_session()
+        self._session = connection.new_session(*middlewares)
         self._known = {(each.api_version, each.kind): each for each in (LATCHES, PODS)}
 
     async def __aenter__(self) -> Self:

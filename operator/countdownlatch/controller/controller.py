@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Iterable
 
-from countdownlatch.cluster.api import LATCHES, METADATA_ONLY, PODS, UNSCHEDULED, Api, ApiError
+from countdownlatch.cluster.api import LATCHES, METADATA_ONLY, Api, ApiError
 from countdownlatch.controller.cache import Cache, is_newer
 from countdownlatch.controller.metrics import Metrics
 from countdownlatch.controller.reconcile import MIRROR_INTERVAL, Reconciler
@@ -12,7 +12,7 @@ from countdownlatch.controller.replicas import Precedence
 from countdownlatch.controller.settings import Settings
 from countdownlatch.controller.workqueue import Lane
 from countdownlatch.core.annotations import has_news
-from countdownlatch.core.holds import Hold, holds_of
+from countdownlatch.core.holds import Hold
 from countdownlatch.core.latch import Latch
 from countdownlatch.core.names import Json, LatchRef
 from countdownlatch.core.rounds import rounds_in_use
@@ -83,11 +83,12 @@ class Controller:
             else:
                 self._queue.add_after(ref, RECHECK_PAUSE, Lane.PACED)
 
-    def note_pod(self, change: str | None, body: Json) -> None:
-        self._note_holds(body["metadata"]["uid"], [] if change == "DELETED" else holds_of(body))
+    def note_pod(self, uid: str, holds: Iterable[Hold]) -> None:
+        for held in self._cache.put_pod(uid, holds):
+            if not held.leaving or held.failures:
+                self._reconciler.wake(held.hold.gate.latch, self._may_go(held.hold))
 
-    def note_relist(self) -> None:
-        self.metrics.relists.inc()
+    def note_latches_relisted(self) -> None:
         self._prune.set()
 
     async def run(self, caches_filled: asyncio.Event) -> None:
@@ -103,11 +104,6 @@ class Controller:
                 tasks.create_task(self._prune_after_relists())
         finally:
             await self._reconciler.close()
-
-    def _note_holds(self, uid: str, holds: Iterable[Hold]) -> None:
-        for held in self._cache.put_pod(uid, holds):
-            if not held.leaving or held.failures:
-                self._reconciler.wake(held.hold.gate.latch, self._may_go(held.hold))
 
     def _may_go(self, hold: Hold) -> bool:
         latch = self._cache.latch(hold.gate.latch)
@@ -163,13 +159,11 @@ class Controller:
         while await self._prune.wait():
             self._prune.clear()
             latches: dict[str, LatchRef] = {latch.uid: latch.ref for latch in self._cache.latches()}
-            pods = {held.hold.uid for held in self._cache.all_held()}
             try:
                 existing = {
                     item["metadata"]["uid"]
                     for scope in self._settings.scopes
-                    for resource, params in ((LATCHES, {}), (PODS, {"fieldSelector": UNSCHEDULED}))
-                    for item in await self._api.list(resource.path(scope), params, accept=METADATA_ONLY)
+                    for item in await self._api.list(LATCHES.path(scope), accept=METADATA_ONLY)
                 }
             except ApiError as error:
                 log.warning("Cannot check for missed deletions: %s", error)
@@ -179,8 +173,6 @@ class Controller:
             for uid in latches.keys() - existing:
                 self._cache.drop_latch(latches[uid], uid)
                 self._queue.add(latches[uid])
-            for uid in pods - existing:
-                self._note_holds(uid, [])
 
 
 def _asked_of(latch: Latch) -> object:

@@ -28,6 +28,8 @@ from countdownlatch.quorum.resources import check_independent
 
 log = logging.getLogger(__name__)
 
+GC_THRESHOLD = 10_000  # At Python's 700, a burst of events has the whole cache walked again and again.
+
 
 def run_operator(kubeconfig: str | None = None, context: str | None = None) -> None:
     """Returns on SIGTERM. Raises LatchError if it cannot start."""
@@ -36,6 +38,7 @@ def run_operator(kubeconfig: str | None = None, context: str | None = None) -> N
     # Until kopf takes over the signal there is nothing to finish, and as process 1 it would be ignored.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     gc.freeze()  # What the imports made stays, so no collection need look at it.
+    gc.set_threshold(GC_THRESHOLD)
     uvloop.run(_operate(settings, kubeconfig, context))
 
 
@@ -61,6 +64,7 @@ async def _operate(settings: Settings, kubeconfig: str | None, context: str | No
 
         async with asyncio.TaskGroup() as tasks:
             work = [
+                tasks.create_task(watches.follow_pods()),
                 tasks.create_task(watches.await_caches()),
                 tasks.create_task(controller.run(watches.caches_filled)),
             ]
@@ -73,7 +77,7 @@ async def _operate(settings: Settings, kubeconfig: str | None, context: str | No
                 await hints.close()
                 await nodes.close()
 
-            await watches.run(on_stop=stop_work)
+            await watches.follow_latches(on_stop=stop_work)
     log.info("Stopped")
 
 

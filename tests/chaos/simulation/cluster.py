@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from countdownlatch.cluster.api import Api, ApiError
 from countdownlatch.controller.controller import Controller
 from countdownlatch.controller.settings import Settings
+from countdownlatch.core.holds import holds_of
 from countdownlatch.quorum.client import NODE_TIMEOUT
 from countdownlatch.quorum.hints import Hints
 from countdownlatch.quorum.node import Node
@@ -109,6 +110,7 @@ class Replica:
         self._network = cluster.world.network
         self._due = {"CountDownLatch": 0.0, "Pod": 0.0}
         self._skipping = set()
+        self._pods = {}  # every pod that this replica has seen, by UID
         self.task = self.process.spawn(self._run())
         settings = Settings.from_environment(
             {"COUNTDOWNLATCH_REDIS": ",".join(self._network.urls), "COUNTDOWNLATCH_NAMESPACES": NAMESPACE}
@@ -123,7 +125,7 @@ class Replica:
     def watch(self, change, body):
         kind, network = body["kind"], self._network
         if kind not in self._skipping:
-            note = self._controller.note_pod if kind == "Pod" else self._controller.note_latch
+            note = self._note_pod if kind == "Pod" else self._controller.note_latch
             now = network.loop.time()
             self._due[kind] = max(self._due[kind] + 1e-6, now + network.random.uniform(0, 0.003))
             network.later(self._due[kind] - now, self.process.soon, note, change, body)
@@ -132,18 +134,27 @@ class Replica:
         self._due[kind] = max(self._due[kind], self._network.loop.time() + seconds)
 
     def miss(self, kind, seconds):
-        """The watch loses its place, and lists again: deletions in between are never reported."""
+        """The watch loses its place, and lists again. Only the watch on pods then reports what has gone."""
 
         def list_again():
             self._skipping.discard(kind)
-            self.process.soon(self._controller.note_relist)
-            for body in self._cluster.objects.values():
-                if body["kind"] == kind:
-                    self.watch(None, body)
+            listed = [body for body in self._cluster.objects.values() if body["kind"] == kind]
+            if kind == "Pod":
+                uids = {body["metadata"]["uid"] for body in listed}
+                for body in [body for uid, body in self._pods.items() if uid not in uids]:
+                    self.watch("DELETED", body)
+            else:
+                self.process.soon(self._controller.note_latches_relisted)
+            for body in listed:
+                self.watch(None, body)
 
         if kind not in self._skipping:
             self._skipping.add(kind)
             self._network.later(max(seconds, self._due[kind] - self._network.loop.time() + 0.001), list_again)
+
+    def _note_pod(self, change, body):
+        self._pods[body["metadata"]["uid"]] = body
+        self._controller.note_pod(body["metadata"]["uid"], () if change == "DELETED" else holds_of(body))
 
     async def _run(self):
         filled = asyncio.Event()
