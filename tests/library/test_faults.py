@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from countdownlatch import LatchGone, LatchNotFound, NoQuorum
-from countdownlatch.quorum import scripts
+from countdownlatch.quorum.copies import propose
 from tests.library.nodes import (
     KEY,
     alone,
@@ -178,7 +178,7 @@ async def test_a_lone_copy_is_not_spread_while_a_node_is_silent(connect, servers
 async def test_the_proposal_of_a_dead_creator_lapses(latch, servers):
     for server in servers:
         async with alone(server) as ask:
-            now = (await ask(scripts.PROPOSE(KEY, "000000000000001-dead", "propose"))).read_at
+            now = (await ask(propose(KEY, "000000000000001-dead"))).read_at
         run(server, "HSET", KEY, "lapses", now + 100)
     assert await latch.try_set_count(1) is True
 

@@ -4,7 +4,7 @@ import pytest
 
 from countdownlatch import LatchGone
 from countdownlatch.quorum import scripts
-from countdownlatch.quorum.copies import Incarnation, bury, id_prefix, put
+from countdownlatch.quorum.copies import Incarnation, bury, id_prefix, propose, put
 from tests.library.nodes import KEY, alone, run, waiting
 
 
@@ -16,11 +16,11 @@ async def on(server, packed):
 @pytest.mark.parametrize("reserved_in_time", [True, False])
 async def test_a_stalled_creator_cannot_replace_a_latch_that_is_in_use(latch, servers, reserved_in_time):
     first, second = Incarnation(f"{id_prefix(1)}-a", 3), Incarnation(f"{id_prefix(2)}-b", 7)
-    await on(servers[0], scripts.PROPOSE(KEY, first.id, "propose"))
+    await on(servers[0], propose(KEY, first.id))
     await on(servers[0], put(KEY, first, "commit"))
-    await on(servers[1], scripts.PROPOSE(KEY, second.id, "propose"))
+    await on(servers[1], propose(KEY, second.id))
     if reserved_in_time:
-        await on(servers[2], scripts.PROPOSE(KEY, second.id, "propose"))
+        await on(servers[2], propose(KEY, second.id))
     for server in servers[1:]:
         if run(server, "EXISTS", KEY):
             run(server, "HSET", KEY, "lapses", 1)
@@ -29,7 +29,7 @@ async def test_a_stalled_creator_cannot_replace_a_latch_that_is_in_use(latch, se
     run(servers[2], "ACL", "SETUSER", "default", "-unlink")
     await latch.count_down("a")
     run(servers[2], "ACL", "SETUSER", "default", "+unlink")
-    await on(servers[2], scripts.PROPOSE(KEY, second.id, "propose"))
+    await on(servers[2], propose(KEY, second.id))
     await on(servers[2], put(KEY, second, "commit"))
 
     assert await latch.get_count() == 2

@@ -11,7 +11,7 @@ from countdownlatch.core.names import describe_round
 from countdownlatch.core.wording import plural
 from countdownlatch.quorum.address import urls_from
 from countdownlatch.quorum.client import Quorum
-from countdownlatch.quorum.keys import DEFAULT_PREFIX
+from countdownlatch.quorum.keys import prefix_from
 
 
 def arrive_on_redis(target: Target, party: str, timeout: float) -> None:
@@ -19,8 +19,7 @@ def arrive_on_redis(target: Target, party: str, timeout: float) -> None:
 
 
 async def _count_down(target: Target, party: str, timeout: float) -> None:
-    urls = urls_from(os.environ)
-    prefix = os.environ.get("COUNTDOWNLATCH_PREFIX", "").strip() or DEFAULT_PREFIX
+    urls, prefix = urls_from(os.environ), prefix_from(os.environ)
     gate = target.gate(target.namespace or cluster_option("namespace") or await _own_namespace())
     async with Quorum(urls, prefix=prefix) as quorum:
         latch = quorum.latch(str(gate.latch), gate.round)

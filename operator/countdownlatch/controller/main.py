@@ -22,7 +22,6 @@ from countdownlatch.controller.watches import Watches
 from countdownlatch.core.errors import LatchError
 from countdownlatch.quorum.client import NODE_TIMEOUT
 from countdownlatch.quorum.hints import Hints
-from countdownlatch.quorum.node import Node
 from countdownlatch.quorum.nodes import Nodes
 from countdownlatch.quorum.resources import check_independent
 
@@ -43,7 +42,7 @@ def run_operator(kubeconfig: str | None = None, context: str | None = None) -> N
 
 
 async def _operate(settings: Settings, kubeconfig: str | None, context: str | None) -> None:
-    nodes = Nodes([Node(address, NODE_TIMEOUT) for address in settings.redis], NODE_TIMEOUT)
+    nodes = Nodes(settings.redis, NODE_TIMEOUT)
     hints = Hints(settings.redis, NODE_TIMEOUT)
     connection = await find_cluster(kubeconfig, context)
     async with contextlib.AsyncExitStack() as stack:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from countdownlatch.core.errors import InvalidArgument
 from countdownlatch.core.names import split_list
 from countdownlatch.quorum.address import Address, parse_addresses, urls_from
-from countdownlatch.quorum.keys import DEFAULT_PREFIX, Keys
+from countdownlatch.quorum.keys import Keys, prefix_from
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Settings:
         for namespace in namespaces:
             if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", namespace):
                 raise refuse("NAMESPACES", f"{namespace!r} is not a namespace's name; leave it unset for all")
-        keys = Keys(read("PREFIX", DEFAULT_PREFIX))
+        keys = Keys(prefix_from(environment))
         return cls(redis, keys, namespaces, read("HTTP_HOST") or None, int(port), log_format == "json")
 
     @property

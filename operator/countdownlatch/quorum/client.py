@@ -15,7 +15,6 @@ from countdownlatch.quorum.address import parse_addresses
 from countdownlatch.quorum.arrivals import Arrivals
 from countdownlatch.quorum.hints import Hints
 from countdownlatch.quorum.keys import DEFAULT_PREFIX, Keys
-from countdownlatch.quorum.node import Node
 from countdownlatch.quorum.nodes import Nodes
 from countdownlatch.quorum.reading import read
 from countdownlatch.quorum.retry import retrying
@@ -45,7 +44,7 @@ class Quorum:
         _check_seconds(timeout, "timeout", positive=True)
         addresses = parse_addresses(urls)
         self._keys = Keys(prefix)
-        self._nodes = Nodes([Node(address, timeout) for address in addresses], timeout)
+        self._nodes = Nodes(addresses, timeout)
         self._hints = Hints(addresses, timeout) if pubsub else None
         self._waiters: WeakValueDictionary[str, Waiters] = WeakValueDictionary()
         self._arrivals = lru_cache(1024)(lambda key, label: Arrivals(self._nodes, key, label))

@@ -1,13 +1,15 @@
 """One node's copy of a latch, and the commands that change it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from countdownlatch.core.median import median_count
 from countdownlatch.quorum import scripts
 from countdownlatch.quorum.node import Trouble
+from countdownlatch.quorum.nodes import NOT_ASKED, Nodes, Test
 
 ANYONE = "*"
+PROPOSAL_SECONDS = 3
 
 
 class Incarnation(NamedTuple):
@@ -88,11 +90,23 @@ def count_of(answers: Answers, incarnation: Incarnation) -> int:
     return median_count(counts, incarnation.initial)
 
 
-def updated(answers: Answers, newer: Answers, commands: Sequence[bytes | Trouble]) -> Answers:
-    """The newer answer of each node that was asked again."""
+async def ask_again(
+    nodes: Nodes, answers: Answers, commands: Sequence[bytes | Trouble], enough: Test[Copy] | None = None
+) -> Answers:
+    """The new answer of each node that has a command, and the old answer of the others."""
+    if not any(isinstance(each, bytes) for each in commands):
+        return answers
+    newer = await nodes.ask(commands, Copy.parse, enough=enough)
     return [
         new if isinstance(c, bytes) else old for old, new, c in zip(answers, newer, commands, strict=True)
     ]
+
+
+def for_copies(
+    answers: Answers, wanted: Callable[[Copy], bool], command: Callable[[Copy], bytes]
+) -> list[bytes | Trouble]:
+    """A command for each node that answered with such a copy."""
+    return [command(each) if isinstance(each, Copy) and wanted(each) else NOT_ASKED for each in answers]
 
 
 def put(
@@ -107,6 +121,10 @@ def put(
 ) -> bytes:
     replaces, read_at = (f"{over.id} {over.proposal}", over.read_at) if over else (" ", "")
     return scripts.PUT(key, *incarnation, mode, replaces, read_at, int(released), names_wanted, *parties)
+
+
+def propose(key: str, id_: str, action: Literal["propose", "withdraw", "forbid"] = "propose") -> bytes:
+    return scripts.PROPOSE(key, id_, action, PROPOSAL_SECONDS * 1000)
 
 
 def bury(

@@ -1,12 +1,17 @@
 """Key names: `PREFIX:NAME:ROUND`. The name is percent-encoded, so no two latches share a key."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import quote
 
 from countdownlatch.core.errors import InvalidArgument
 from countdownlatch.core.names import Gate, LatchRef, clean_name
 
 DEFAULT_PREFIX = "latch"
+
+
+def prefix_from(environment: Mapping[str, str]) -> str:
+    return environment.get("COUNTDOWNLATCH_PREFIX", "").strip() or DEFAULT_PREFIX
 
 
 class Keys:

@@ -4,12 +4,20 @@ import secrets
 import statistics
 
 from countdownlatch.quorum import scripts
-from countdownlatch.quorum.copies import Answers, Copy, Incarnation, heard, holders, id_prefix, put
-from countdownlatch.quorum.nodes import NOT_ASKED, Nodes
-from countdownlatch.quorum.reading import Reading, read, spread_tombstone
+from countdownlatch.quorum.copies import (
+    PROPOSAL_SECONDS,
+    Answers,
+    Copy,
+    Incarnation,
+    heard,
+    holders,
+    id_prefix,
+    propose,
+    put,
+)
+from countdownlatch.quorum.nodes import Nodes
+from countdownlatch.quorum.reading import Reading, read, seed, spread_tombstone
 from countdownlatch.quorum.retry import retrying
-
-PROPOSAL_SECONDS = 3  # As in propose.lua: a creator must be able to outwait one that crashed.
 
 
 async def create(nodes: Nodes, key: str, count: int, ttl: float | None) -> bool:
@@ -25,9 +33,9 @@ async def create(nodes: Nodes, key: str, count: int, ttl: float | None) -> bool:
         def reserved(answers: Answers) -> bool:
             return sum(copy.proposal == mine.id for copy in heard(answers)) >= nodes.quorum
 
-        answers = await nodes.ask(scripts.PROPOSE(key, mine.id, "propose"), Copy.parse, enough=reserved)
+        answers = await nodes.ask(propose(key, mine.id), Copy.parse, enough=reserved)
         if not reserved(answers) or any(copy.live for copy in heard(answers)):
-            await nodes.ask(scripts.PROPOSE(key, mine.id, "withdraw"), list, enough=nodes.quorum_answered)
+            await nodes.ask(propose(key, mine.id, "withdraw"), list, enough=nodes.quorum_answered)
             raise nodes.no_quorum(answers, "accepted the new latch")
         committed.add(mine.id)
         answers = await nodes.ask(put(key, mine, "commit"), Copy.parse, enough=nodes.quorum_answered)
@@ -39,21 +47,14 @@ async def create(nodes: Nodes, key: str, count: int, ttl: float | None) -> bool:
             await _fill_remaining(nodes, key, mine, answers)
         return True
 
+    # Long enough to outwait a creator that crashed.
     return await retrying(attempt, nodes.timeout + PROPOSAL_SECONDS)
 
 
 async def _fill_remaining(nodes: Nodes, key: str, mine: Incarnation, answers: Answers) -> None:
     for rival in {copy.proposal for copy in heard(answers)} - {""}:
-        await nodes.ask(scripts.PROPOSE(key, rival, "withdraw"), list, enough=nodes.quorum_answered)
-    await nodes.ask(
-        [
-            put(key, mine, "swap", over=answer)
-            if isinstance(answer, Copy) and answer.id < mine.id
-            else NOT_ASKED
-            for answer in answers
-        ],
-        list,
-    )
+        await nodes.ask(propose(key, rival, "withdraw"), list, enough=nodes.quorum_answered)
+    await seed(nodes, key, mine, answers, lambda copy: copy.id < mine.id)
 
 
 def _next_incarnation(reading: Reading, count: int, ttl: float | None) -> Incarnation:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from countdownlatch.core.errors import NoQuorum
 from countdownlatch.core.median import quorum_of
+from countdownlatch.quorum.address import Address
 from countdownlatch.quorum.node import Node, Trouble, log
 from countdownlatch.quorum.scripts import command
 
@@ -20,8 +21,8 @@ Test = Callable[[list[T | Trouble]], bool]
 
 
 class Nodes:
-    def __init__(self, members: Sequence[Node], timeout: float) -> None:
-        self.members = members
+    def __init__(self, addresses: Sequence[Address], timeout: float) -> None:
+        self.members = members = [Node(address, timeout) for address in addresses]
         self.timeout = timeout
         self.quorum = quorum_of(len(members))
         self.repairs = 0

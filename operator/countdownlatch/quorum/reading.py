@@ -5,7 +5,9 @@ tombstone beats a live copy of the same id. A resource's ids have no order: the 
 a quorum, and only the operator, which can ask the API server, replaces any other.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from countdownlatch.core.errors import LatchError
 from countdownlatch.core.median import quorum_of
@@ -14,16 +16,18 @@ from countdownlatch.quorum.copies import (
     Answers,
     Copy,
     Incarnation,
+    ask_again,
     bury,
     count_of,
+    for_copies,
     heard,
     holders,
     holds,
     id_prefix,
+    propose,
     put,
-    updated,
 )
-from countdownlatch.quorum.nodes import NOT_ASKED, Nodes
+from countdownlatch.quorum.nodes import Nodes
 from countdownlatch.quorum.repair import repair
 
 SETTLED_TOMBSTONE_MS = 24 * 3600 * 1000
@@ -96,7 +100,7 @@ async def read(nodes: Nodes, key: str, *, until_zero: bool = False) -> Reading:
             if buried < nodes.quorum and any(copy.live for copy in copies):
                 raise nodes.no_quorum(answers, "hold the latch")
             return Reading(answers)
-        stale = [isinstance(answer, Copy) and not answer.id for answer in answers]
+        answers = await seed(nodes, key, current, answers, lambda copy: not copy.id)
     else:
         newest = max(copies, key=lambda copy: (copy.id, not copy.live))
         if not newest.live:
@@ -105,14 +109,8 @@ async def read(nodes: Nodes, key: str, *, until_zero: bool = False) -> Reading:
         witnesses = sum(current.id in (copy.id, copy.proposal) for copy in heard(answers))
         if witnesses < nodes.quorum:
             answers = await _rule_out_rivals(nodes, key, current, answers)
-        stale = [not holds(answer, current.id) for answer in answers]
+        answers = await seed(nodes, key, current, answers, lambda copy: not holds(copy, newest.id))
 
-    if any(stale):
-        commands = [
-            put(key, current, "swap", over=answer) if is_stale and isinstance(answer, Copy) else NOT_ASKED
-            for answer, is_stale in zip(answers, stale, strict=True)
-        ]
-        answers = updated(answers, await nodes.ask(commands, Copy.parse), commands)
     answers = await repair(nodes, key, current, answers)
     nodes.report_bad_copies(key, answers)
     if len(holders(answers, current.id)) < nodes.quorum:
@@ -120,12 +118,20 @@ async def read(nodes: Nodes, key: str, *, until_zero: bool = False) -> Reading:
     return Reading(answers, current, count_of(answers, current))
 
 
+async def seed(
+    nodes: Nodes, key: str, incarnation: Incarnation, answers: Answers, is_stale: Callable[[Copy], bool]
+) -> Answers:
+    """Puts the incarnation in place of each stale copy, unless that has changed since it was read."""
+    swaps = for_copies(answers, is_stale, lambda copy: put(key, incarnation, "swap", over=copy))
+    return await ask_again(nodes, answers, swaps)
+
+
 async def _rule_out_rivals(nodes: Nodes, key: str, mine: Incarnation, answers: Answers) -> Answers:
     """Returns only if a latch that few nodes have is safe to spread: not deleted, and never overtaken."""
     rival = max(copy.proposal for copy in heard(answers))
     if rival > mine.id and len(heard(answers)) == len(answers):
         # Its creator may only have stalled, and a commit on one node would outrank this latch.
-        answers = await nodes.ask(scripts.PROPOSE(key, rival, "forbid"), Copy.parse)
+        answers = await nodes.ask(propose(key, rival, "forbid"), Copy.parse)
     copies = heard(answers)
     overtaken = any((c.id, not c.live) > (mine.id, False) or c.proposal > max(rival, mine.id) for c in copies)
     # A silent node may be the only one left with its tombstone.
@@ -143,24 +149,12 @@ async def spread_tombstone(
     def knows(answer: object) -> bool:
         return isinstance(answer, Copy) and (answer.id, not answer.live) >= (dead.id, True)
 
-    commands = [
-        bury(key, dead, answer, released=released)
-        if isinstance(answer, Copy) and not knows(answer)
-        else NOT_ASKED
-        for answer in answers
-    ]
-    answers = updated(answers, await nodes.ask(commands, Copy.parse), commands)
+    tombstone = partial(bury, key, dead, released=released)
+    answers = await ask_again(nodes, answers, for_copies(answers, lambda copy: not knows(copy), tombstone))
     if sum(map(knows, answers)) < nodes.quorum:
         raise nodes.no_quorum(answers, "stored the deletion")
     if all(map(knows, answers)):
         # No node can bring the latch back now, so even one with no TTL needs no tombstone for ever.
-        await nodes.ask(
-            [
-                bury(key, dead, copy, released=released, keep_ms=SETTLED_TOMBSTONE_MS)
-                if copy.permanent and copy.id == dead.id
-                else NOT_ASKED
-                for copy in heard(answers)
-            ],
-            Copy.parse,
-        )
+        expiring = partial(tombstone, keep_ms=SETTLED_TOMBSTONE_MS)
+        await nodes.ask(for_copies(answers, lambda c: c.permanent and c.id == dead.id, expiring), list)
     return answers

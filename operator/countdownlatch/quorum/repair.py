@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from countdownlatch.quorum.copies import Answers, Copy, Incarnation, holders, holds, lines, put, updated
+from countdownlatch.quorum.copies import Answers, Copy, Incarnation, ask_again, holders, holds, lines, put
 from countdownlatch.quorum.node import Trouble
 from countdownlatch.quorum.nodes import NOT_ASKED, Nodes
 from countdownlatch.quorum.scripts import MAX_PARTIES_PER_CALL, NAMES, command
@@ -16,50 +16,57 @@ async def repair(nodes: Nodes, key: str, incarnation: Incarnation, answers: Answ
     copies = holders(answers, incarnation.id)
     if all(copy.remaining == 0 for copy in copies):
         return answers
-    taking_part = [holds(answer, incarnation.id) for answer in answers]
-
     if any(copy.marked_released for copy in copies) or sum(c.remaining == 0 for c in copies) >= nodes.quorum:
         mark = put(key, incarnation, released=True)
-        commands = [mark if taking else NOT_ASKED for taking in taking_part]
-        newer = await nodes.ask(commands, Copy.parse, enough=nodes.quorum_answered)
+        commands = [mark if holds(answer, incarnation.id) else NOT_ASKED for answer in answers]
         nodes.repairs += 1
-        return updated(answers, newer, commands)
+        return await ask_again(nodes, answers, commands, enough=nodes.quorum_answered)
     if len({(copy.digest, copy.remaining) for copy in copies}) == 1:
         return answers
 
-    async def differing(kind: str, paths: Sequence[str]) -> dict[str, list[str | None]]:
-        """Each node's value, for the paths on which the nodes disagree."""
-        if kind == "n":
-            read = NAMES(key, *paths)
-        else:
-            read = command("HMGET", key, "id", "deleted", *(f"d:{path}" for path in paths))
-        commands = [read if taking else NOT_ASKED for taking in taking_part]
-        # Hear them all out: the slowest may be the only one left with an arrival.
-        rows = await nodes.ask(commands, list)
-        columns = []
-        for at, row in enumerate(rows):
-            if isinstance(row, list) and row[:2] == [incarnation.id, None]:
-                # A leaf's checksum depends on the order in which its names came.
-                columns.append([v and v.partition(" ")[0] for v in row[2:]] if kind == "d" else row[2:])
-            elif taking_part[at]:
-                taking_part[at] = False
-                answers[at] = row if isinstance(row, Trouble) else Trouble("changed during a repair")
-        by_path = zip(paths, zip(*columns, strict=True), strict=False)
-        return {path: list(values) for path, values in by_path if len(set(values)) > 1}
-
-    answers = list(answers)
-    branches = await differing("d", _BRANCHES)
-    leaves = await differing("d", [branch + digit for branch in branches for digit in _HEX])
-    lacking: list[set[str]] = [set() for _ in answers]
-    for buckets in (await differing("n", list(leaves))).values():
-        present = [set(lines(bucket)) for bucket in buckets]
-        union = set().union(*present)
-        for at, names in zip((at for at, taking in enumerate(taking_part) if taking), present, strict=True):
-            lacking[at] |= union - names
+    comparison = _Comparison(nodes, key, incarnation.id, answers)
+    branches = await comparison.differing(_BRANCHES)
+    leaves = await comparison.differing([branch + digit for branch in branches for digit in _HEX])
+    lacking = await comparison.lacking(leaves)
     nodes.repairs += any(lacking)
     # Nodes that lack nothing are asked too: someone else may have repaired them since they were read.
-    wanted = [parties if taking else None for parties, taking in zip(lacking, taking_part, strict=True)]
-    return await add_parties(nodes, key, incarnation, wanted, answers)
+    return await add_parties(nodes, key, incarnation, lacking, comparison.answers)
+
+
+class _Comparison:
+    """Walks the tree of digests on the nodes that hold a latch. One that fails or changes drops out."""
+
+    def __init__(self, nodes: Nodes, key: str, id_: str, answers: Answers) -> None:
+        self._nodes = nodes
+        self._key = key
+        self._id = id_
+        self.answers = list(answers)
+
+    async def differing(self, paths: Sequence[str]) -> list[str]:
+        """The paths whose digests are not the same on all."""
+        rows = await self._read(command("HMGET", self._key, "id", "deleted", *(f"d:{p}" for p in paths)))
+        # After a leaf's sum comes its checksum, which depends on the order in which its names came.
+        sums = [[value and value.partition(" ")[0] for value in row] for row in rows.values()]
+        return [path for path, *values in zip(paths, *sums, strict=True) if len(set(values)) > 1]
+
+    async def lacking(self, leaves: Sequence[str]) -> list[set[str] | None]:
+        """For each node, the names in these leaves that only others have. None if it takes no part."""
+        rows = await self._read(NAMES(self._key, *leaves))
+        present = {at: {name for bucket in row for name in lines(bucket)} for at, row in rows.items()}
+        union = set().union(*present.values())
+        return [union - present[at] if at in present else None for at in range(len(self.answers))]
+
+    async def _read(self, packed: bytes) -> dict[int, list[str | None]]:
+        """By node, what follows `id` and `deleted` in its reply."""
+        commands = [packed if holds(answer, self._id) else NOT_ASKED for answer in self.answers]
+        rows = {}
+        # Hear them all out: the slowest may be the only one left with an arrival.
+        for at, reply in enumerate(await self._nodes.ask(commands, list)):
+            if isinstance(reply, list) and reply[:2] == [self._id, None]:
+                rows[at] = reply[2:]
+            elif reply is not NOT_ASKED:
+                self.answers[at] = reply if isinstance(reply, Trouble) else Trouble("changed during a repair")
+        return rows
 
 
 async def add_parties(
@@ -79,5 +86,5 @@ async def add_parties(
             for queue, answer in zip(queues, answers, strict=True)
         ]
         # The node with the most to store is the slowest, and must not be left behind.
-        answers = updated(answers, await nodes.ask(commands, Copy.parse), commands)
+        answers = await ask_again(nodes, answers, commands)
     return answers

@@ -19,17 +19,18 @@ from countdownlatch.quorum.copies import (
     Answers,
     Copy,
     Incarnation,
+    ask_again,
     bury,
     count_of,
+    for_copies,
     heard,
     holders,
     holds,
     put,
-    updated,
 )
 from countdownlatch.quorum.keys import Keys
 from countdownlatch.quorum.node import Trouble
-from countdownlatch.quorum.nodes import NOT_ASKED, UNHEARD, Nodes
+from countdownlatch.quorum.nodes import UNHEARD, Nodes
 from countdownlatch.quorum.repair import add_parties, repair
 from countdownlatch.quorum.scripts import MAX_PARTIES_PER_CALL, command
 
@@ -46,11 +47,8 @@ class ResourceKeys:
 
     async def count(self, latch: Latch, run: Run, arrived: Collection[str], read_live: ReadLive) -> Tally:
         """Puts the round on the nodes with these arrivals, heals them, and reports."""
-        nodes, key, mine = (
-            self._nodes,
-            self._keys.resource(latch.gate),
-            self._incarnation(latch, run.incarnation),
-        )
+        nodes, key = self._nodes, self._keys.resource(latch.gate)
+        mine = self._incarnation(latch, run.incarnation)
         parties = sorted(arrived)
         first, rest = parties[:MAX_PARTIES_PER_CALL], parties[MAX_PARTIES_PER_CALL:]
         listed = len(latch.status.get("arrived", ())) if run.recorded else 0
@@ -124,20 +122,16 @@ class ResourceKeys:
         """Removes a round's key unless its resource still uses it. A short tombstone tells its waiters."""
         key = self._keys.resource(gate)
         answers = await self._read(key)
-        ours = [copy for copy in heard(answers) if copy.live and not self._is_foreign(copy)]
-        if ours and gate.round not in rounds_in_use(await read_live()):
-            commands = [
-                bury(
-                    key,
-                    copy.incarnation,
-                    copy,
-                    released=count_of(answers, copy.incarnation) == 0,
-                    keep_ms=TOMBSTONE_MS,
-                )
-                if isinstance(copy, Copy) and copy in ours
-                else NOT_ASKED
-                for copy in answers
-            ]
+
+        def is_ours(copy: Copy) -> bool:
+            return copy.live and not self._is_foreign(copy)
+
+        def tombstone(copy: Copy) -> bytes:
+            released = count_of(answers, copy.incarnation) == 0
+            return bury(key, copy.incarnation, copy, released=released, keep_ms=TOMBSTONE_MS)
+
+        if any(map(is_ours, heard(answers))) and gate.round not in rounds_in_use(await read_live()):
+            commands = for_copies(answers, is_ours, tombstone)
             await self._nodes.ask(commands, list, enough=self._nodes.quorum_answered)
 
     async def scan(self) -> set[Gate]:
@@ -172,15 +166,14 @@ class ResourceKeys:
         released: bool = False,
     ) -> tuple[Answers, bool]:
         """Returns the new answers, and whether an empty node took the key. A full one stays empty."""
-        commands = [
-            put(key, mine, "swap", over=copy, parties=parties, released=released)
-            if isinstance(copy, Copy) and not holds(copy, mine.id) and not self._is_foreign(copy)
-            else NOT_ASKED
-            for copy in answers
-        ]
+        commands = for_copies(
+            answers,
+            lambda copy: not holds(copy, mine.id) and not self._is_foreign(copy),
+            lambda copy: put(key, mine, "swap", over=copy, parties=parties, released=released),
+        )
         if not any(isinstance(packed, bytes) for packed in commands) or not await confirm():
             return answers, False
-        newer = updated(answers, await self._nodes.ask(commands, Copy.parse), commands)
+        newer = await ask_again(self._nodes, answers, commands)
         pairs = zip(answers, newer, strict=True)
         return newer, any(isinstance(old, Copy) and not old.id and holds(new, mine.id) for old, new in pairs)
 

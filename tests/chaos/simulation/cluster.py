@@ -16,7 +16,6 @@ from countdownlatch.controller.settings import Settings
 from countdownlatch.core.holds import holds_of
 from countdownlatch.quorum.client import NODE_TIMEOUT
 from countdownlatch.quorum.hints import Hints
-from countdownlatch.quorum.node import Node
 from countdownlatch.quorum.nodes import Nodes
 from tests.chaos.simulation.loop import Process, outside
 
@@ -115,7 +114,7 @@ class Replica:
         settings = Settings.from_environment(
             {"COUNTDOWNLATCH_REDIS": ",".join(self._network.urls), "COUNTDOWNLATCH_NAMESPACES": NAMESPACE}
         )
-        nodes = Nodes([Node(address, NODE_TIMEOUT) for address in settings.redis], NODE_TIMEOUT)
+        nodes = Nodes(settings.redis, NODE_TIMEOUT)
         self._controller = Controller(
             _DistantApi(cluster), nodes, Hints(settings.redis, NODE_TIMEOUT), settings, "here"
         )

@@ -1,4 +1,4 @@
--- Reserves the key for a new incarnation. ARGV: incarnation, and 'propose', 'withdraw' or 'forbid'.
+-- Reserves the key for a new incarnation. ARGV: incarnation, 'propose', 'withdraw' or 'forbid', the ms until it lapses.
 -- Ids only rise, even past a lapsed proposal, whose owner may have committed on another node.
 -- A proposal with no time to lapse cannot be committed. 'forbid' leaves such a one even where it has not come yet.
 local wanted, action = ARGV[1], ARGV[2]
@@ -12,7 +12,7 @@ end
 
 local outranks = not is_live() and wanted > (id or '') and wanted > (proposal or '')
 if action == 'propose' then
-  if outranks and now >= lapses then record(now + 3000) end
+  if outranks and now >= lapses then record(now + ARGV[3]) end
 elseif proposal == wanted or (action == 'forbid' and outranks) then
   record(0)
 end
