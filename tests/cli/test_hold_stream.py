@@ -173,6 +173,8 @@ def test_a_name_in_two_namespaces_needs_a_choice():
         (pod(""), "pod/p --until db", "pod/p has no spec"),
         (PLAIN + "---\na: [\n", "deploy/web --until db", "not valid YAML at line"),
         ("a: \0", "deploy/web --until db", "not valid YAML"),
+        pytest.param("[" * 100_000, "deploy/web --until db", "nest", id="deep JSON"),
+        pytest.param("- " * 100_000, "deploy/web --until db", "more than 200 levels deep", id="deep YAML"),
         (b"a: \xff", "deploy/web --until db", "save them as UTF-8"),
         ("&a {kind: List, items: [*a], <<: *a}", "deploy/web --until db", "an alias repeats"),
         (PLAIN, "web --until db", "write KIND/NAME"),

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from countdownlatch.core.annotations import read_requests
+from countdownlatch.core.holds import holds_of
 from countdownlatch.core.latch import condition_of, is_true
 from countdownlatch.core.names import FORCE_RELEASE
 from countdownlatch.core.rounds import current_run
@@ -67,3 +68,14 @@ def test_a_new_round_inherits_only_the_released_rounds():
 def test_a_slow_node_keeps_its_last_entry():
     known = [{"address": "a", "count": 2}]
     assert step(step(latch_with(), 2, nodes=known), 2, nodes=[{"address": "a"}]).status["nodes"] == known
+
+
+def test_a_pod_with_the_gates_of_two_rounds_is_one_pod():
+    latch = latch_with(round="v3")
+    gates = [{"name": f"countdownlatch.io/{latch.ref.name}_{round_}"} for round_ in ("v1", "v2")]
+    metadata = {"namespace": latch.ref.namespace, "name": "web", "uid": "1"}
+    holds = holds_of({"metadata": metadata, "spec": {"schedulingGates": gates}})
+    seen = Observed(read_requests(latch), tally=Tally(2), holds=holds)
+    status = next_status(latch, current_run(latch, START), seen, START)
+    assert status["heldPods"] == 1
+    assert status["message"].endswith("Holding 1 pod for another round.")

@@ -20,6 +20,8 @@ from countdownlatch.core.errors import InvalidArgument
 
 Path = tuple[str | int, ...]
 
+MAX_DEPTH = 200
+
 _UNTAGGED = "?"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _SPACE = re.compile(r"\s*")
@@ -36,7 +38,17 @@ class _Uninterpreted:
 
 
 class _Loader(_Uninterpreted, yaml.CBaseLoader):
-    pass
+    """It counts the depth, since PyYAML's C code would recurse until the process crashes."""
+
+    _depth = 0
+
+    def descend_resolver(self, current_node: object, current_index: object) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise InvalidArgument(f"the manifests are nested more than {MAX_DEPTH} levels deep")
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
 
 
 class _Dumper(_Uninterpreted, yaml.CBaseDumper):
@@ -68,7 +80,7 @@ def split_stream(text: str) -> Iterator[tuple[str, Iterator[Node]]]:
         while start < len(text):
             _, end = json.JSONDecoder().raw_decode(text, _end_of(_SPACE, text, start))
             pieces.append(text[start : (start := _end_of(_SPACE, text, end))])
-    except ValueError:
+    except (ValueError, RecursionError):
         yield text, _documents(text)
     else:
         yield from ((piece, _documents(_ONLY_JSON.sub("0", piece))) for piece in pieces)

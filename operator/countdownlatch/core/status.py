@@ -7,7 +7,7 @@ A round is released when a quorum is at zero, when its owner forces it, when it 
 `onTimeout: Release`, or when it was released before. Nothing takes a round out of `releasedRounds` but age.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -67,7 +67,7 @@ def next_status(latch: Latch, run: Run, seen: Observed, now: datetime) -> Json:
         "arrived": arrived,
         "ignored": seen.requests.ignored,
         "held": summarize(holds, latch.ref.namespace),
-        "heldPods": len(holds),
+        "heldPods": _pods(holds),
         "releasedRounds": released_rounds,
     }
 
@@ -100,8 +100,8 @@ def next_status(latch: Latch, run: Run, seen: Observed, now: datetime) -> Json:
     conditions.append(("Stalled", True, *stall[:2]) if stall else ("Stalled", False, "NotStalled", ""))
 
     if seen.refused:
-        message += f" The gate cannot be taken off {plural(len(seen.refused), 'pod')}: see their Events."
-    elif other_rounds := sum(hold.gate.round != latch.round for hold in holds):
+        message += f" The gate cannot be taken off {plural(_pods(seen.refused), 'pod')}: see their Events."
+    elif other_rounds := _pods(hold for hold in holds if hold.gate.round != latch.round):
         message += f" Holding {plural(other_rounds, 'pod')} for another round."
     if seen.requests.ignored and not release:
         message += f" Ignoring {some_of([each['annotation'] for each in seen.requests.ignored], 1)}."
@@ -176,6 +176,11 @@ def _stall(latch: Latch, seen: Observed, arrived: Collection[str]) -> Notice | N
         name, progress = broken[0]
         return Notice(progress.reason, f"{name}: {progress.message}.")
     return Notice("Deadlock", seen.deadlock) if seen.deadlock else None
+
+
+def _pods(holds: Iterable[Hold]) -> int:
+    """A pod may carry the gates of several rounds."""
+    return len({hold.uid for hold in holds})
 
 
 def _nodes(tally: Tally, before: Json) -> list[Json]:
