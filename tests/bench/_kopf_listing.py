@@ -1,12 +1,15 @@
 """The least that a kopf operator can do at its start. It prints a line once it has seen every latch.
 
-Its arguments are a namespace and the number of latches in it.
+It is tuned as ours is. Its arguments are a namespace and the number of latches in it.
 """
 
+import gc
 import sys
 
 import kopf
 import uvloop
+
+from countdownlatch.controller.kopf_settings import kopf_settings
 
 namespace, expected, seen = sys.argv[1], int(sys.argv[2]), set()
 kopf.on.login()(kopf.login_with_kubeconfig)
@@ -19,7 +22,5 @@ async def note(name, **_):
         print("listed", flush=True)
 
 
-settings = kopf.OperatorSettings()
-settings.scanning.disabled = True
-settings.posting.enabled = False
-uvloop.run(kopf.operator(settings=settings, standalone=True, namespaces=[namespace]))
+gc.freeze()
+uvloop.run(kopf.operator(settings=kopf_settings(), standalone=True, namespaces=[namespace]))

@@ -32,15 +32,15 @@ async def count_down_by_name(latch, arrivals):
     Row(f"{LARGE:,} arrivals against 10,000: time for each", "µs", at_most=1.2),
     Row(f"{LARGE:,} arrivals against 10,000: status writes", "writes/s", at_most=10, absolute=True),
     given=rig,
-    repeats=3,
+    repeats=7,
     warm_up=False,
 )
 def followed(rig):
     space, plane = rig.operated, rig.sandbox.control_plane
 
     async def until_released(name, size):
-        async with aio.Quorum(rig.sandbox.redis_urls) as quorum, rig.watching(LATCHES, space) as until:
-            latch = quorum.latch(f"{space.name}/{name}")
+        async with rig.watching(LATCHES, space) as until:
+            latch = rig.quorum.latch(f"{space.name}/{name}")
             assert await latch.get_count() == size
             seen = asyncio.create_task(until(lambda body: body["status"]["phase"] == "Released", [name]))
             began = time.perf_counter()

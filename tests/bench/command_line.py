@@ -19,7 +19,7 @@ LATCHES = 10_000
 
 def milliseconds(command, env):
     began = time.perf_counter()
-    subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, env=env, check=True, capture_output=True)
     return (time.perf_counter() - began) * 1000
 
 

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import time
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from countdownlatch.cluster.api import LATCHES, PODS
@@ -20,27 +21,25 @@ SPEC = {"initialCount": 1, "latchTimeoutMs": 0}
 class Fleet:
     def __init__(self, rig):
         self.rig, self.plane, self.operator = rig, rig.sandbox.control_plane, rig.sandbox.operator
-        self.names = [f"latch-{number:05}" for number in range(scaled(SIZE))]
-        self.requests = meters.Requests(self.plane, rig.operated.api)
-        self._filled = set()
+        self.size, self.requests = scaled(SIZE), meters.Requests(self.plane, rig.operated.api)
+        self._names = {}
         self.operator.stop()
         meters.give_account(self.operator, self.plane)
         self.operator.start()
 
-    def empty(self, space):
-        """Comes before each filling."""
-        if space in self._filled:
-            self.rig.delete(LATCHES, space, self.names)
-        self._filled.add(space)
+    def renew(self, space):
+        """Deletes the latches there, and returns names for the next ones that have no tombstones on Redis."""
+        self.rig.delete(LATCHES, space, self._names.get(space, ()))
+        self._names[space] = list(islice(self.rig.names, self.size))
+        return self._names[space]
 
     def create(self):
-        self.empty(self.rig.operated)
-        seconds = self.rig.run(self.rig.seconds_until_ready(self.names, **SPEC))
+        seconds = self.rig.run(self.rig.seconds_until_ready(self.renew(self.rig.operated), **SPEC))
         meters.settle(self.operator.pid)
         return seconds
 
     def fill(self):
-        if self.rig.operated not in self._filled:
+        if self.rig.operated not in self._names:
             self.create()
 
 
@@ -54,14 +53,14 @@ def fleet():
     Row(f"create {SIZE:,} latches: against bare status writes", "latches/s", at_least=0.6),
     Row(f"create {SIZE:,} latches: against bare creations and status writes", "latches/s"),
     given=fleet,
-    repeats=1,
+    repeats=3,
     warm_up=False,
 )
 def creation(fleet):
     """Our time always includes the creations. The bare client writes a status that the operator wrote."""
-    rig, names = fleet.rig, fleet.names
+    rig = fleet.rig
 
-    async def by_hand():
+    async def by_hand(names):
         async with rig.watching(LATCHES, rig.bare) as until:
             seen, began = asyncio.create_task(until(is_ready, names)), time.perf_counter()
             await rig.create(LATCHES, rig.bare, names, SPEC)
@@ -69,14 +68,10 @@ def creation(fleet):
             await rig.for_each(names, lambda name: rig.write_status(rig.bare, name, status))
             return [len(names) / (await seen - start) for start in (created, began)]
 
-    def bare_client():
-        fleet.empty(rig.bare)
-        return rig.run(by_hand())
-
     rig.operated.latch("model", **SPEC)
     status = rig.operated.expect("model", phase="Waiting")
     rig.operated.delete(LATCH, "model")
-    yield lambda: [len(names) / fleet.create()] * 2, bare_client
+    yield lambda: [fleet.size / fleet.create()] * 2, lambda: rig.run(by_hand(fleet.renew(rig.bare)))
 
 
 @rows(
@@ -84,7 +79,7 @@ def creation(fleet):
     Row(f"{SIZE:,} latches at rest: CPU", "% of a core", at_most=2),
     Row(f"{SIZE:,} latches at rest: API writes", "writes", at_most=0),
     given=fleet,
-    repeats=1,
+    repeats=3,
     warm_up=False,
 )
 def at_rest(fleet):
@@ -105,7 +100,7 @@ def at_rest(fleet):
     Row(f"restart with {SIZE:,} latches, to the first release", "s", at_most=1.5),
     Row(f"restart with {SIZE:,} latches: statuses rewritten", "writes", at_most=0),
     given=fleet,
-    repeats=2,
+    repeats=3,
     warm_up=False,
 )
 def restart(fleet):
@@ -143,12 +138,7 @@ def restart(fleet):
         return seconds, rewritten
 
     def kopf_alone():
-        command = [
-            sys.executable,
-            Path(__file__).with_name("_kopf_listing.py"),
-            space.name,
-            str(len(fleet.names)),
-        ]
+        command = [sys.executable, Path(__file__).with_name("_kopf_listing.py"), space.name, str(fleet.size)]
         log = rig.sandbox.directory / f"kopf-{next(rig.names)}.log"
         listing = Process(command, log, ready=lambda: "listed\n" in listing.log_text(), env=operator.env)
         began = time.perf_counter()

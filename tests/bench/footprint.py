@@ -38,10 +38,14 @@ def holding_the_example(sandbox):
         yield space
 
 
-@row("memory, idle", unit="MB", at_most=120, **ONCE)
+@row("memory, idle", unit="MB", at_most=120, repeats=3, warm_up=False)
 def idle():
+    def after_a_start():
+        sandbox.operator.stop()
+        return resident_mb(sandbox.operator.start())
+
     with Sandbox(operator=False) as sandbox, holding_the_example(sandbox):
-        yield lambda: resident_mb(sandbox.operator), None
+        yield after_a_start, None
 
 
 @row(f"memory added by {PODS:,} unrelated pods", unit="MB", at_most=10, **ONCE)
@@ -92,10 +96,7 @@ def audit_operator(sandbox):
     plane.stop()
     plane.api_server.command += [f"--audit-policy-file={policy}", f"--audit-log-path={log}"]
     plane.start()
-    plane.kubectl("create", "serviceaccount", "operator")
-    rights = "--clusterrole=cluster-admin", "--serviceaccount=default:operator"
-    plane.kubectl("create", "clusterrolebinding", "operator", *rights)
-    sandbox.operator.env["KUBECONFIG"] = str(plane.kubeconfig_for("default", "operator"))
+    meters.give_account(sandbox.operator, plane)
     return lambda: [json.loads(line)["verb"] for line in log.read_text().splitlines()]
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
@@ -14,7 +15,7 @@ from countdownlatch import Quorum, aio
 from countdownlatch.quorum.waiting import POLL_INTERVAL
 from tests.bench.count_down import three_urls
 from tests.bench.frame import Row, meters, row, rows, scaled
-from tests.support import eventually_async
+from tests.support import eventually, eventually_async
 
 WAKES, POLLED_WAKES, CALLS = 9, 5, 200
 PAUSE = 0.02  # For the read that follows a subscription.
@@ -103,6 +104,39 @@ for size, who in ((1, "1 waiter"), (1_000, "1,000 waiters")):
     )(partial(by_pubsub, size))
 
 
+@row("wake 1 waiter on a thread", unit="ms", at_most=3, given=three_urls, repeats=5)
+def on_a_thread(urls):
+    def time_one(wait, channel, trigger):
+        woken = worker.submit(lambda: wait() and time.perf_counter())
+        eventually(lambda: client.pubsub_numsub(channel)[0][1])
+        time.sleep(PAUSE)
+        began = time.perf_counter()
+        trigger()
+        assert woken.result() > began
+        return (woken.result() - began) * 1000
+
+    def ours():
+        latch = counting.latch(next(_names))
+        latch.try_set_count(2)
+        latch.count_down()
+        return time_one(waiting.latch(latch.name).wait, f"latch:{latch.name}:", latch.count_down)
+
+    def bare():
+        wait = partial(subscriber.get_message, timeout=None)
+        return time_one(wait, "bare", partial(client.publish, "bare", "released"))
+
+    with (
+        Quorum(urls) as waiting,
+        Quorum(urls) as counting,
+        redis.from_url(urls[0]) as client,
+        client.pubsub() as subscriber,
+        ThreadPoolExecutor(1) as worker,
+    ):
+        subscriber.subscribe("bare")
+        subscriber.get_message(timeout=None)
+        yield [lambda side=side: median(side() for _ in range(WAKES)) for side in (ours, bare)]
+
+
 @row("wake 1 waiter that polls", unit="ms", given=three_urls, repeats=3, warm_up=False)
 def by_polling(urls):
     """The baseline polls one key on one node, as often. Both are woken at the same points of a period."""
@@ -130,20 +164,22 @@ def by_polling(urls):
 
 
 def call_rows(form):
-    return rows(
-        Row(f"try_set_count, {form}", "calls/s"), Row(f"get_count, {form}", "calls/s"), given=three_urls
-    )
+    methods = "try_set_count", "get_count", "delete"
+    return rows(*(Row(f"{method}, {form}", "calls/s") for method in methods), given=three_urls)
 
 
 @call_rows("asyncio")
 def calls_under_asyncio(urls):
-    """The baselines are SET NX on each node, and GET on each node with the median."""
+    """The baselines are SET NX, GET with the median, and DEL, each on every node."""
 
     async def create(name):
         return any(await asyncio.gather(*(client.set(name, 3, nx=True, ex=300) for client in clients)))
 
     async def read(name):
         return median_low(map(int, await asyncio.gather(*(client.get(name) for client in clients))))
+
+    async def delete(name):
+        return any(await asyncio.gather(*(client.delete(name) for client in clients)))
 
     async def rates(*calls):
         names, figures = [next(_names) for _ in range(CALLS)], []
@@ -155,7 +191,7 @@ def calls_under_asyncio(urls):
         return figures
 
     with two_sides(urls) as (run, quorum, _, clients):
-        yield lambda: run(rates(*our_calls(quorum))), lambda: run(rates(create, read))
+        yield lambda: run(rates(*our_calls(quorum))), lambda: run(rates(create, read, delete))
 
 
 @call_rows("threads")
@@ -165,6 +201,9 @@ def calls_on_a_thread(urls):
 
     def read(name):
         return median_low(int(client.get(name)) for client in clients)
+
+    def delete(name):
+        return sum(client.delete(name) for client in clients)
 
     def rates(*calls):
         names, figures = [next(_names) for _ in range(CALLS)], []
@@ -176,8 +215,12 @@ def calls_on_a_thread(urls):
 
     with Quorum(urls) as quorum, ExitStack() as stack:
         clients = [stack.enter_context(redis.from_url(url)) for url in urls]
-        yield partial(rates, *our_calls(quorum)), partial(rates, create, read)
+        yield partial(rates, *our_calls(quorum)), partial(rates, create, read, delete)
 
 
 def our_calls(quorum):
-    return lambda name: quorum.latch(name).try_set_count(3), lambda name: quorum.latch(name).get_count()
+    return (
+        lambda name: quorum.latch(name).try_set_count(3),
+        lambda name: quorum.latch(name).get_count(),
+        lambda name: quorum.latch(name).delete(),
+    )

@@ -147,7 +147,7 @@ ON_THE_NODE = {"given": cluster, "isolated": True, "warm_up": False}
     Row("start 1 pod: gate against a polling init container", "s", times_less=3),
     Row("start 1 pod: gate against kubectl wait", "s"),
     Row("start 1 pod: warm hold against kubectl wait", "s", times_less=10),
-    repeats=3,
+    repeats=7,
     **ON_THE_NODE,
 )
 def one_pod(node):
@@ -165,7 +165,7 @@ def one_pod(node):
 @rows(
     Row(f"start {SOME} pods: gate against kubectl wait", "s"),
     Row(f"start {SOME} pods: warm hold against kubectl wait", "s", times_less=10),
-    repeats=1,
+    repeats=3,
     **ON_THE_NODE,
 )
 def some_pods(node):
@@ -178,7 +178,7 @@ def some_pods(node):
 @rows(
     Row(f"{MANY} waiting pods: CPU against polling init containers", "% of a core", times_less=50),
     Row(f"{MANY} waiting pods: API requests other than watches", "requests/s", at_most=0, absolute=True),
-    repeats=1,
+    repeats=3,
     **ON_THE_NODE,
 )
 def cost(node):

@@ -15,19 +15,21 @@ from statistics import median, quantiles
 from countdownlatch import aio
 from countdownlatch.cluster import api as cluster
 from countdownlatch.cluster.objects import remove_gates
+from countdownlatch.controller.polling import POLL_INTERVAL
 from countdownlatch.core.names import MAX_COUNT
 from tests.bench.frame import Row, meters, row, rows, scaled
 from tests.bench.frame.rig import is_free, rig
 from tests.support import eventually
-from tests.support.space import LATCH, gate, pod_template
+from tests.support.space import LATCH, gate
 
 JOBS = cluster.Resource("batch/v1", "Job", "jobs")
 SETTLE = 0.3  # For the work that setting up caused.
 PAUSE = 0.03  # For the scheduler to place the pod that was just let go.
 CHAIN = 10
-RELEASES, RELEASES_UNDER_LOAD = 100, 20
+RELEASES, RELEASES_UNDER_LOAD, POLLED_RELEASES = 100, 20, 5
 COUNTING = 1_000
 
+_SHORTEST = {"phase": "Released", "count": 0}
 _MOMENT = "2025-01-01T00:00:00Z"
 _COMPLETE = {
     "startTime": _MOMENT,
@@ -37,26 +39,31 @@ _COMPLETE = {
 }
 
 
-def by_annotation(space, name):
-    """Each trigger makes a latch, and returns the path and the patch that will complete it."""
+def by_annotation(rig, space, name):
+    """Each trigger makes a latch, and returns a coroutine function that will complete it."""
     space.latch(name, initialCount=1)
-    annotations = {"arrived.countdownlatch.io/worker": "true"}
-    return cluster.LATCHES.path(space.name, name), {"metadata": {"annotations": annotations}}
+    arrival = {"metadata": {"annotations": {"arrived.countdownlatch.io/worker": "true"}}}
+    return partial(rig.patch, cluster.LATCHES.path(space.name, name), arrival)
 
 
-def by_job(space, name):
+def by_job(rig, space, name):
     # The Job controller leaves such a Job alone, so that we can time the very write that completes it.
     space.job(name, managedBy="countdownlatch.io/bench")
     space.latch(name, waitFor=[{"kind": "Job", "name": name}])
-    return f"{JOBS.path(space.name, name)}/status", {"status": _COMPLETE}
+    return partial(rig.patch, f"{JOBS.path(space.name, name)}/status", {"status": _COMPLETE})
 
 
-def by_chain(space, name):
+def by_chain(rig, space, name):
     links = [*(f"{name}-{number}" for number in range(1, CHAIN)), name]
-    write = by_annotation(space, links[0])
+    write = by_annotation(rig, space, links[0])
     for earlier, later in pairwise(links):
         space.latch(later, waitFor=[{"kind": "CountDownLatch", "name": earlier}])
     return write
+
+
+def by_library(pubsub, rig, space, name):
+    space.latch(name, initialCount=1, useKeyspaceNotifications=pubsub)
+    return rig.quorum.latch(f"{space.name}/{name}").count_down
 
 
 def prepare(rig, space, trigger, releases):
@@ -64,7 +71,7 @@ def prepare(rig, space, trigger, releases):
     writes = {}
     for _ in range(releases):
         name = next(rig.names)
-        write = trigger(space, name)
+        write = trigger(rig, space, name)
         writes[name] = space.pod(name, name)["metadata"]["uid"], write
     if space is rig.operated:
         for name in writes:
@@ -73,17 +80,17 @@ def prepare(rig, space, trigger, releases):
     return writes
 
 
-async def time_releases(rig, space, writes):
-    """In milliseconds."""
+async def time_releases(rig, space, writes, pauses=None, status=_SHORTEST):
+    """In milliseconds. `status` is what the bare client writes."""
     times = []
     async with rig.watching(cluster.PODS, space) as until:
         for name, (uid, write) in writes.items():
             seen = asyncio.create_task(until(is_free, [name]))
-            await asyncio.sleep(PAUSE)
+            await asyncio.sleep(next(pauses) if pauses else PAUSE)
             began = time.perf_counter()
-            await rig.patch(*write)
+            await write()
             if space is rig.bare:
-                await rig.write_status(space, name, {"phase": "Released", "count": 0})
+                await rig.write_status(space, name, status)
                 await remove_gates(rig.client, space.name, name, uid, [gate(name)])
             times.append((await seen - began) * 1000)
     return times
@@ -108,9 +115,46 @@ for cause, trigger in (("annotation", by_annotation), ("Job", by_job)):
         Row(f"release by {cause}, median", "ms", at_most=1.5),
         Row(f"release by {cause}, p99", "ms", at_most=50, absolute=True),
         given=rig,
-        repeats=3,
+        repeats=5,
         warm_up=False,
     )(partial(against_bare_writes, trigger))
+
+
+@row("release by annotation, against writes of the same size", unit="ms", given=rig, repeats=3, warm_up=False)
+def same_size(rig):
+    """The bare client's latches carry copies of the statuses that the operator wrote, before and after."""
+
+    def bare():
+        writes = prepare(rig, rig.bare, by_annotation, releases)
+        rig.run(rig.for_each(writes, lambda name: rig.write_status(rig.bare, name, waiting)))
+        time.sleep(SETTLE)
+        return median(rig.run(time_releases(rig, rig.bare, writes, status=dict.fromkeys(waiting) | released)))
+
+    releases = scaled(RELEASES // 2)
+    ((model, (_, write)),) = prepare(rig, rig.operated, by_annotation, 1).items()
+    waiting = rig.operated.status(model)
+    rig.run(write())
+    released = rig.operated.expect(model, phase="Released")
+    yield lambda: median(release_times(rig, rig.operated, by_annotation, releases)), bare
+
+
+def polled(others, rig):
+    """The library counts down. The baseline is the same release, with Pub/Sub."""
+
+    def typical(pubsub):
+        writes = prepare(rig, rig.operated, partial(by_library, pubsub), POLLED_RELEASES)
+        return median(rig.run(time_releases(rig, rig.operated, writes, meters.phases(POLL_INTERVAL))))
+
+    names = [f"polled-{number}" for number in range(others and scaled(others))]
+    rig.run(rig.seconds_until_ready(names, initialCount=1, useKeyspaceNotifications=False))
+    yield partial(typical, False), partial(typical, True)
+    rig.delete(cluster.LATCHES, rig.operated, names)
+
+
+for others, company in ((0, "alone"), (COUNTING, f"among {COUNTING:,} polled latches")):
+    row(f"release by count_down, polled, {company}", unit="ms", given=rig, repeats=3, warm_up=False)(
+        partial(polled, others)
+    )
 
 
 @row(f"release of a chain of {CHAIN} latches", unit="ms", at_most=300, given=rig, repeats=5)
@@ -183,36 +227,3 @@ def busy(rig):
     eventually(caught_up, 120)
     yield under_load, lambda: median(release_times(rig, space, by_annotation, scaled(RELEASES_UNDER_LOAD)))
     rig.delete(cluster.LATCHES, space, names)
-
-
-def crowd(size, rig):
-    """No scheduler takes these pods, as its work would slow both sides and hide the difference."""
-
-    async def rate(space, latch, write, uids):
-        async with rig.watching(cluster.PODS, space) as until:
-            seen, began = asyncio.create_task(until(is_free, uids)), time.perf_counter()
-            if space is rig.operated:
-                await rig.patch(*write)
-            else:
-                ungate = partial(remove_gates, rig.client, space.name)
-                await rig.for_each(uids, lambda pod: ungate(pod, uids[pod], [gate(latch)]))
-            return len(uids) / (await seen - began)
-
-    def release(space):
-        latch = next(rig.names)
-        write, spec = by_annotation(space, latch), pod_template(latch, latch, schedulerName="nobody")["spec"]
-        names = [f"{latch}-{number}" for number in range(scaled(size))]
-        pods = rig.run(rig.create(cluster.PODS, space, names, spec))
-        if space is rig.operated:
-            space.expect(latch, timeout=120, phase="Waiting", heldPods=len(names))
-        meters.settle(rig.sandbox.operator.pid)
-        uids = {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in pods}
-        return rig.run(rate(space, latch, write, uids))
-
-    yield partial(release, rig.operated), partial(release, rig.bare)
-
-
-for size, repeats in ((1_000, 3), (5_000, 1)):
-    row(f"release {size:,} pods", unit="pods/s", at_least=0.9, given=rig, repeats=repeats, warm_up=False)(
-        partial(crowd, size)
-    )

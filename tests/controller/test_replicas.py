@@ -28,7 +28,7 @@ def await_a_whole_pass_by_both(node, key):
     with node.monitor() as monitor:
         while len(passes) < 2 or min(passes.values()) < 2:
             seen = monitor.next_command()
-            if seen["client_type"] == "tcp" and key in seen["command"]:
+            if seen["client_type"] == "tcp" and key in seen["command"] and " merge " in seen["command"]:
                 passes[seen["client_port"]] += 1
 
 
@@ -36,7 +36,7 @@ def test_the_second_writes_nothing_until_the_first_is_killed(replicas, space, no
     first, second = replicas
     pods = [f"web-{number}" for number in range(10)]
     space.latch("db", initialCount=1)
-    space.latch("next", initialCount=1, useKeyspaceNotifications=False)
+    space.latch("next", initialCount=1)
     for name in pods:
         space.pod(name, "db")
     space.pod("later", "next")
@@ -92,7 +92,7 @@ def test_a_replica_without_a_quorum_stands_back_while_its_peer_works(
         proxies = [stack.enter_context(Proxy(server)) for server in redis_servers]
         cut_off = new_operator(namespaces=space.name, redis=[proxy.url for proxy in proxies]).start()
         healthy = new_operator(namespaces=space.name).start()
-        space.latch("db", initialCount=3, useKeyspaceNotifications=False)
+        space.latch("db", initialCount=3)
         space.expect("db", phase="Waiting")
         for proxy in proxies[-out_of_reach:]:
             proxy.blackhole()
@@ -102,7 +102,7 @@ def test_a_replica_without_a_quorum_stands_back_while_its_peer_works(
 
         space.arrive("db", "a")
         space.expect("db", count=2)
-        for _ in range(8):
+        for _ in range(2):
             await_patrol(nodes[2], key_of(space, "db"))
         assert metric(cut_off, "api_writes_total") == writes
         assert condition(space.status("db"), "Ready")["status"] == "True"

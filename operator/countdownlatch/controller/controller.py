@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from countdownlatch.cluster.api import LATCHES, METADATA_ONLY, Api, ApiError
 from countdownlatch.controller.cache import Cache, is_newer
 from countdownlatch.controller.metrics import Metrics
+from countdownlatch.controller.polling import poll_counts
 from countdownlatch.controller.reconcile import MIRROR_INTERVAL, Reconciler
 from countdownlatch.controller.replicas import Precedence
 from countdownlatch.controller.settings import Settings
@@ -45,7 +46,6 @@ class Controller:
             self._cache,
             self.metrics,
             covers=settings.covers,
-            hints_reliable=lambda: hints.reliable(settings.keys.resource_pattern),
             on_lost_keys=self._recheck_all.set,
         )
         self._queue = self._reconciler.queue
@@ -99,6 +99,7 @@ class Controller:
                 for held in self._cache.all_held():
                     self._queue.add(held.hold.gate.latch, Lane.urgent_if(self._may_go(held.hold)))
                 self._queue.start()
+                tasks.create_task(poll_counts(self._cache, self._keys, self._queue, self._hints_reliable))
                 tasks.create_task(self._patrol())
                 tasks.create_task(self._recheck_and_sweep())
                 tasks.create_task(self._prune_after_relists())
@@ -108,6 +109,9 @@ class Controller:
     def _may_go(self, hold: Hold) -> bool:
         latch = self._cache.latch(hold.gate.latch)
         return latch is not None and latch.frees(hold.gate.round, hold.namespace)
+
+    def _hints_reliable(self) -> bool:
+        return self._hints.reliable(self._settings.keys.resource_pattern)
 
     def _hinted(self, key: str, message: str) -> None:
         if message == SUBSCRIBED:

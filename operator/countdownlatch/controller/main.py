@@ -27,8 +27,6 @@ from countdownlatch.quorum.resources import check_independent
 
 log = logging.getLogger(__name__)
 
-GC_THRESHOLD = 10_000  # At Python's 700, a burst of events has the whole cache walked again and again.
-
 
 def run_operator(kubeconfig: str | None = None, context: str | None = None) -> None:
     """Returns on SIGTERM. Raises LatchError if it cannot start."""
@@ -37,7 +35,6 @@ def run_operator(kubeconfig: str | None = None, context: str | None = None) -> N
     # Until kopf takes over the signal there is nothing to finish, and as process 1 it would be ignored.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     gc.freeze()  # What the imports made stays, so no collection need look at it.
-    gc.set_threshold(GC_THRESHOLD)
     uvloop.run(_operate(settings, kubeconfig, context))
 
 

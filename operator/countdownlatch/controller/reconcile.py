@@ -29,7 +29,7 @@ from countdownlatch.core.status import Observed, Tally, next_status, notices_for
 from countdownlatch.quorum.resources import ReadLive, ResourceKeys
 
 MIRROR_INTERVAL = 0.1
-POLL_INTERVAL = 0.5
+UNSETTLED_PAUSE = 0.5  # until the next look at nodes that were slow or incomplete
 GATES_FIRST = 0.02  # how long marking a release on Redis gives way to the pods' patches
 _WITHOUT_QUORUM = ["nodes", "conditions", "message"]  # the fields that tell of a lost quorum
 
@@ -54,7 +54,6 @@ class Reconciler:
         metrics: Metrics,
         *,
         covers: Callable[[str], bool],
-        hints_reliable: Callable[[], bool],
         on_lost_keys: Callable[[], None],
     ) -> None:
         self._api = api
@@ -62,7 +61,6 @@ class Reconciler:
         self._cache = cache
         self._metrics = metrics
         self._covers = covers
-        self._hints_reliable = hints_reliable
         self._on_lost_keys = on_lost_keys
         self.memories: dict[LatchRef, Memory] = {}
         self.queue = WorkQueue(self.reconcile, metrics)
@@ -181,9 +179,8 @@ class Reconciler:
     def _plan_next_look(self, latch: Latch, tally: Tally, timeout_in: float | None) -> None:
         if timeout_in is not None and timeout_in > 0:
             self.queue.add_after(latch.ref, timeout_in + 0.002, Lane.urgent_if(latch.releases_on_timeout))
-        unsettled = any(len(node) == 1 for node in tally.nodes) or (tally.count is None and tally.refilled)
-        if unsettled or not (latch.uses_pubsub and self._hints_reliable()):
-            self.queue.add_after(latch.ref, POLL_INTERVAL, Lane.PACED)
+        if any(len(node) == 1 for node in tally.nodes) or (tally.count is None and tally.refilled):
+            self.queue.add_after(latch.ref, UNSETTLED_PAUSE, Lane.PACED)
 
     async def _tend_keys(self, ref: LatchRef, latch: Latch | None) -> None:
         """Makes Redis agree with the status: released rounds are marked, and unused ones removed."""
@@ -203,7 +200,7 @@ class Reconciler:
                 if tally.refilled:
                     self._on_lost_keys()
                 if tally.count != 0:
-                    self.queue.add_after(ref, POLL_INTERVAL)
+                    self.queue.add_after(ref, UNSETTLED_PAUSE)
                 elif round_ != latch.round:
                     memory.marked_rounds.add(round_)
 

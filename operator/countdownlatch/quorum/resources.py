@@ -5,7 +5,7 @@ to read the resource live, then compare and swap. Another cluster's keys are nev
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from countdownlatch.core.errors import InvalidArgument
@@ -35,6 +35,7 @@ from countdownlatch.quorum.repair import add_parties, repair
 from countdownlatch.quorum.scripts import MAX_PARTIES_PER_CALL, command
 
 TOMBSTONE_MS = 60_000
+KEYS_PER_GLANCE = 500  # A node serves nobody else during a script.
 
 ReadLive = Callable[[], Awaitable[Latch | None]]
 
@@ -133,6 +134,17 @@ class ResourceKeys:
         if any(map(is_ours, heard(answers))) and gate.round not in rounds_in_use(await read_live()):
             commands = for_copies(answers, is_ours, tombstone)
             await self._nodes.ask(commands, list, enough=self._nodes.quorum_answered)
+
+    async def glance(self, gates: Sequence[Gate]) -> list[set[int]]:
+        """For each round, the counts on the nodes that answer, or -1. It is never a ground to release."""
+        nodes, found = self._nodes, []
+        for start in range(0, len(gates), KEYS_PER_GLANCE):
+            keys = [self._keys.resource(gate) for gate in gates[start : start + KEYS_PER_GLANCE]]
+            commands = to_healthy(nodes, scripts.COUNTS.on_each(keys))
+            replies = await nodes.ask(commands, list, enough=nodes.quorum_answered)
+            rows = [reply for reply in replies if isinstance(reply, list)]
+            found += [{row[at] for row in rows} for at in range(len(keys))]
+        return found
 
     async def scan(self) -> set[Gate]:
         """Every round that has a key on a node that answers."""

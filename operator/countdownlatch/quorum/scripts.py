@@ -1,7 +1,7 @@
 """The Lua scripts, and commands packed for the wire."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import resources
 from typing import cast
 
@@ -25,6 +25,9 @@ class Script:
     def __call__(self, key: str, *arguments: str | int) -> bytes:
         return _pack(("EVALSHA", self._sha, 1, key, *arguments))
 
+    def on_each(self, keys: Sequence[str]) -> bytes:
+        return _pack(("EVALSHA", self._sha, len(keys), *keys))
+
 
 ARRIVE = Script("common", "arrive")
 READ = Script("common", "copy", "read")
@@ -32,5 +35,6 @@ PUT = Script("common", "copy", "put")
 PROPOSE = Script("common", "copy", "propose")
 BURY = Script("common", "copy", "bury")
 NAMES = Script("common", "copy", "names")
+COUNTS = Script("counts")
 LEAD = Script("lead")
-ALL = (ARRIVE, READ, PUT, PROPOSE, BURY, NAMES, LEAD)
+ALL = (ARRIVE, READ, PUT, PROPOSE, BURY, NAMES, COUNTS, LEAD)

@@ -10,6 +10,7 @@ from itertools import count
 
 import uvloop
 
+from countdownlatch import aio
 from countdownlatch.cluster import api as cluster
 from countdownlatch.cluster.connection import find_cluster
 from countdownlatch.core.latch import is_true
@@ -25,6 +26,7 @@ PATIENCE = 600
 class Rig:
     def __init__(self, sandbox, admin, run, client):
         self.sandbox, self.run, self.client = sandbox, run, client
+        self.quorum = aio.Quorum(sandbox.redis_urls)
         self.operated, self.bare = Space(admin, "default"), Space(admin, "bare")
         self.names = (f"latch-{number}" for number in count())
 
@@ -105,8 +107,9 @@ def rig():
         admin.create({"kind": "Namespace", "metadata": {"name": "bare"}})
         sandbox.operator.env["COUNTDOWNLATCH_NAMESPACES"] = "default"
         sandbox.operator.start()
-        client = runner.run(connect())
+        started = Rig(sandbox, admin, runner.run, runner.run(connect()))
         try:
-            yield Rig(sandbox, admin, runner.run, client)
+            yield started
         finally:
-            runner.run(client.__aexit__())
+            runner.run(started.client.__aexit__())
+            runner.run(started.quorum.close())

@@ -83,6 +83,9 @@ class Network:
 
     def execute(self, node, words):
         """Runs a command that names a key."""
+        if words[0] == "EVALSHA" and words[2] != "1":
+            # Simulated time expires one key at a time.
+            return [self.execute(node, [*words[:2], "1", key])[0] for key in words[3:]]
         if words[0] == "EVALSHA":
             sha, key, arguments = self.scripts[words[1]], words[3], words[4:]
         else:
