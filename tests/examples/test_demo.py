@@ -70,6 +70,27 @@ def test_ctrl_c_leaves_nothing_and_prints_no_traceback(command, cue, status, tmp
     assert errors.strip() in ("", "Aborted!")
 
 
+def test_the_sandboxs_exports_are_enough_for_its_commands(tmp_path):
+    with running("sandbox", tmp_path) as sandbox:
+        exports = re.findall(r"export .*", read_until(sandbox, "Ctrl-C stops"))
+        commands = [
+            "countdownlatch create gate --count 1",
+            "kubectl latch status gate",
+            "kubectl __complete latch status g",
+        ]
+        shell = subprocess.run(
+            ["sh", "-ec", "\n".join([*exports, *commands])],
+            capture_output=True,
+            text=True,
+            env={"PATH": os.defpath},
+        )
+        sandbox.terminate()
+        sandbox.communicate()
+    assert shell.returncode == 0, shell.stderr
+    assert "0 of 1  Waiting" in shell.stdout
+    assert "gate" in shell.stdout.splitlines()
+
+
 def test_help_loads_no_heavy_library():
     trace = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "countdownlatch", "--help"], capture_output=True, text=True

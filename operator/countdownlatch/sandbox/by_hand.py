@@ -9,6 +9,7 @@ from countdownlatch.sandbox.terminal import Terminal, announced_sandbox
 
 _THINGS_TO_TRY = """\
 kubectl get latches,pods
+kubectl latch why deploy/api
 kubectl explain latch.spec
 
 # Play the kubelet: the database is ready, and then the migration has finished.

@@ -14,6 +14,7 @@ from countdownlatch.sandbox.programs import program, require_supported_platform
 from countdownlatch.sandbox.redis_server import RedisServer
 
 _REDIS_NODES = 3
+_OWN_COMMANDS = ("countdownlatch", "kubectl-latch", "kubectl_complete-latch")
 
 
 class Sandbox:
@@ -62,6 +63,6 @@ class Sandbox:
         # Only these go on the user's PATH: the package folders would also shadow their openssl.
         commands = self.directory / "bin"
         commands.mkdir()
-        own_command = Path(sysconfig.get_path("scripts"), "countdownlatch")
-        for target in (program("kubectl"), program("redis-cli"), own_command):
+        own = [Path(sysconfig.get_path("scripts"), name) for name in _OWN_COMMANDS]
+        for target in (program("kubectl"), program("redis-cli"), *own):
             (commands / target.name).symlink_to(target)
