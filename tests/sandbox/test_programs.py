@@ -22,7 +22,7 @@ def test_an_unsupported_platform_is_pointed_to_kind(monkeypatch):
 
 def test_without_rattler_the_message_names_the_extra(empty_cache, monkeypatch):
     monkeypatch.setitem(sys.modules, "rattler", None)
-    with pytest.raises(SandboxError, match=r"pip install 'countdownlatch\[sandbox\]'"):
+    with pytest.raises(SandboxError, match=r"pip install '\.\[sandbox\]'"):
         program("etcd")
 
 

@@ -73,7 +73,7 @@ def _installed(set_name: str, pins: tuple[str, ...]) -> Path:
     if complete.exists():
         return prefix
     if importlib.util.find_spec("rattler") is None:
-        raise SandboxError("The sandbox needs py-rattler: pip install 'countdownlatch[sandbox]'")
+        raise SandboxError("The sandbox needs py-rattler: in the repository, run pip install '.[sandbox]'")
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with prefix.with_name(f"{prefix.name}.lock").open("w") as lock:
