@@ -28,12 +28,18 @@ def test_a_chain_that_ends_in_a_failed_job(operator, cli, space, control_plane):
     pod = space.pods("web")[0]["metadata"]["name"]
     for subject in (["Deploy/web"], ["deployments.apps", "web"], [f"po/{pod}"], ["second"], []):
         text = cli("why", *subject).stdout
-        assert "job/seed  failed (BackoffLimitExceeded" in text
+        assert "Job/seed  failed (BackoffLimitExceeded" in text
         assert "Job/sed  not found. Did you mean seed?" in text
         assert "operator" not in text
     control_plane.kubectl(*suggested(text, "delete")[0][1:])
     assert space.get("Job", "seed") is None
     assert "Did you mean web?" in cli("why", "deploy/webb", code=1).stderr
+
+
+def test_pods_that_lag_for_one_reason_share_a_line(cli, space):
+    space.workload("Deployment", "web", replicas=2)
+    eventually(lambda: sum("nodeName" in pod["spec"] for pod in space.pods("web")) == 2)
+    assert cli("why", "deploy/web").stdout.count("not Ready (Pending), like 1 other pod\n") == 1
 
 
 def test_a_deadlock(operator, cli, space):

@@ -220,7 +220,8 @@ class Inquiry:
             else:
                 kind = None
             if party.selector:
-                branch = party_node({"name": name, "reason": verdict.reason, "message": verdict.message})
+                label = f"{party.kind}/{body['metadata']['name']}"
+                branch = party_node({"name": label, "reason": verdict.reason, "message": verdict.message})
                 node.children.append(branch)
             if verdict.reason == WRONG_ROUND:
                 claim = f"{ROUND_ANNOTATION}={annotation_value(latch.round)}"
@@ -258,11 +259,7 @@ class Inquiry:
         for pod in first.values():
             self._kubectl(f"look at the pod {pod['name']}", pod["namespace"], "describe", "pod", pod["name"])
         return [
-            Node(
-                Mark.WAITING,
-                f"Pod/{pod['name']}",
-                reason + (f", as are {numbers[reason] - 1:,} more" if numbers[reason] > 1 else ""),
-            )
+            Node(Mark.WAITING, f"Pod/{pod['name']}", reason + _and_others(numbers[reason] - 1))
             for reason, pod in first.items()
         ]
 
@@ -291,6 +288,10 @@ class Inquiry:
 
     def _kubectl(self, purpose: str, namespace: str, *words: str) -> None:
         self.fixes.append(fix(purpose, namespace, "kubectl", *words))
+
+
+def _and_others(number: int) -> str:
+    return f", like {plural(number, 'other pod')}" if number else ""
 
 
 def _notice(gate: Gate, namespace: str, latch: Latch) -> str:
