@@ -11,7 +11,7 @@ from tests.chart.release import only, render
 from tests.controller.looking import key_of
 from tests.library.nodes import run
 from tests.support import eventually
-from tests.support.space import LATCH
+from tests.support.space import LATCH, pod_template
 
 pytestmark = pytest.mark.usefixtures("operator")
 
@@ -136,3 +136,14 @@ def test_its_backlog_does_not_come_before_anothers_release(space, elsewhere, ope
     backlog = sorted(eventually(lambda: versions_once_free(elsewhere), 60))
     # In a single queue it would still overtake the 16 patches that are in flight.
     assert other < backlog[-32]
+
+
+def test_a_pod_of_several_megabytes_is_held_and_let_go(space):
+    # etcd stores each of these in one byte, and a watch sends it as six.
+    template = pod_template("large", "db")
+    template["spec"]["containers"][0]["env"] = [{"name": "PAGE", "value": "<" * 1_000_000}]
+    space.latch("db", initialCount=1)
+    space.create("Pod", "large", template["spec"])
+    space.expect("db", heldPods=1)
+    space.arrive("db", "a")
+    space.expect_free("large")

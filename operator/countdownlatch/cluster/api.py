@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import json
+import sys
+import time
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -94,8 +96,7 @@ class Api:
         data = None if body is None else json.dumps(body).encode()
         headers = {"Content-Type": content_type, "Accept": accept}
         async with self._open(method, path, REQUEST_TIMEOUT, params, headers, data) as response:
-            answer: Json = json.loads(await response.read())
-            return answer
+            return _object_in(await response.read())
 
     async def get(self, path: str) -> Json | None:
         """A live read. None if there is no such object."""
@@ -112,6 +113,8 @@ class Api:
         params = {**(params or {}), "limit": str(size)}
         while True:
             page = await self.request("GET", path, params=params, accept=accept)
+            if "items" not in page:
+                raise ApiError(0, f"the API server at {self._server} did not answer with a list")
             yield page
             if not page["metadata"].get("continue"):
                 return
@@ -139,6 +142,7 @@ class Api:
             "timeoutSeconds": str(WATCH_SECONDS),
         }
         while True:
+            began = time.monotonic()
             try:
                 async with self._open(
                     "GET", path, WATCH_TIMEOUT, options | {"resourceVersion": since}
@@ -146,8 +150,9 @@ class Api:
                     if not opened:
                         opened = True
                         yield "OPENED", {}
-                    async for line in response.content:
-                        event = json.loads(line)
+                    # An event is one line, and escapes can make it six times as large as its object.
+                    while line := await response.content.readline(max_line_length=sys.maxsize):
+                        event = _object_in(line)
                         body = event["object"]
                         if event["type"] == "ERROR":
                             raise ApiError(410, body.get("message", "the watch failed"))
@@ -157,7 +162,8 @@ class Api:
             except ApiError as error:
                 if not (opened and error.is_transient):
                     raise
-                await asyncio.sleep(RETRY_PAUSE)
+            # Also without an error: a proxy may end every watch at once.
+            await asyncio.sleep(max(0.0, began + RETRY_PAUSE - time.monotonic()))
 
     async def resource(self, api_version: str, kind: str) -> Resource:
         """Looks up a namespaced kind. Raises ApiError 404 if the cluster has none."""
@@ -190,16 +196,30 @@ class Api:
                 method, self._server + path, params=params, data=data, headers=headers, timeout=timeout
             ) as response:
                 if response.status >= 400:
-                    is_status = response.content_type == "application/json"
-                    message = (await response.json()).get("message") if is_status else None
-                    raise ApiError(response.status, message or f"{response.status} {response.reason}")
+                    raise ApiError(response.status, await _complaint_in(response))
                 yield response
-        except (aiohttp.ClientError, TimeoutError, json.JSONDecodeError) as error:
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             # Some of aiohttp's errors print the request's headers, the token among them.
             cause = (
                 error.os_error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
             )
             raise ApiError(0, f"no answer from the API server at {self._server} ({cause})") from None
+
+
+def _object_in(data: bytes) -> Json:
+    answer = json.loads(data)
+    if not isinstance(answer, dict):
+        raise ValueError("not a JSON object")
+    return answer
+
+
+async def _complaint_in(response: aiohttp.ClientResponse) -> str:
+    """The API server sends a Status, but a proxy in front of it may send anything."""
+    with contextlib.suppress(ValueError):
+        message = _object_in(await response.read()).get("message")
+        if message and isinstance(message, str):
+            return message
+    return f"{response.status} {response.reason}"
 
 
 def _root(api_version: str) -> str:

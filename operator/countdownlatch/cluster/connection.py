@@ -49,7 +49,6 @@ class Connection:
             headers={"User-Agent": "countdownlatch"},
             proxy=configuration.proxy or self._proxy_from_environment(),
             middlewares=(*middlewares, sign),
-            read_bufsize=2**21,  # A watch event is one line, and may be as large as an object.
         )
 
     def _proxy_from_environment(self) -> str | None:

@@ -22,8 +22,9 @@ async def watch_pods(api: Api, scope: str | None, note: Callable[[str, Iterable[
             async for changes in follow(api, PODS.path(scope), {"fieldSelector": UNSCHEDULED}, _keep, known):
                 for uid, holds in changes.items():
                     note(uid, holds or ())
-        except ApiError as error:
-            log.warning("Cannot watch pods, and will retry: %s", error)
+        except Exception as error:
+            expected = isinstance(error, ApiError)
+            log.warning("Cannot watch pods, and will retry: %s", error, exc_info=not expected)
             await asyncio.sleep(RETRY_PAUSE)
 
 
