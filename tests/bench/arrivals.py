@@ -74,10 +74,10 @@ def repair():
                 for node in nodes[1:]:
                     await arrive_only_on(node, *(f"missed-{turn}-{number}" for number in range(MISSED)))
                 behind, began = await ask_behind(scripts.READ(KEY)), time.perf_counter()
-                left = await latch.get_count()
+                left, ended = await latch.get_count(), time.perf_counter()
                 while (await ask_behind(scripts.READ(KEY))).remaining != left:
-                    await latch.get_count()
-                times.append((time.perf_counter() - began) * 1000)
+                    left, ended = await latch.get_count(), time.perf_counter()
+                times.append((ended - began) * 1000)
                 assert behind.remaining == left + MISSED
             return median(times)
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from countdownlatch.cluster.api import LATCHES, PODS
 from countdownlatch.sandbox import Process
-from tests.bench.frame import Row, meters, rows, scaled
+from tests.bench.frame import Row, meters, row, rows, scaled
 from tests.bench.frame.rig import PATIENCE, is_free, is_ready, rig
 from tests.support.space import LATCH
 
 SIZE = 10_000
-REST = 20  # Four of the operator's patrols.
+REST = 20
 SPEC = {"initialCount": 1, "latchTimeoutMs": 0}
 
 
@@ -33,10 +33,15 @@ class Fleet:
         self._names[space] = list(islice(self.rig.names, self.size))
         return self._names[space]
 
-    def create(self):
-        seconds = self.rig.run(self.rig.seconds_until_ready(self.renew(self.rig.operated), **SPEC))
+    def create(self, **spec):
+        seconds = self.rig.run(self.rig.seconds_until_ready(self.renew(self.rig.operated), **SPEC, **spec))
         meters.settle(self.operator.pid)
         return seconds
+
+    def cpu_at_rest(self):
+        before = meters.cpu_seconds([self.operator.pid])
+        time.sleep(REST)
+        return 100 * (meters.cpu_seconds([self.operator.pid]) - before) / REST
 
     def fill(self):
         if self.rig.operated not in self._names:
@@ -87,10 +92,8 @@ def at_rest(fleet):
         return fleet.requests.made("writes")
 
     def rest():
-        pid = fleet.operator.pid
-        written, cpu = writes(), meters.cpu_seconds([pid])
-        time.sleep(REST)
-        return meters.resident_mb(pid), 100 * (meters.cpu_seconds([pid]) - cpu) / REST, writes() - written
+        written, cpu = writes(), fleet.cpu_at_rest()
+        return meters.resident_mb(fleet.operator.pid), cpu, writes() - written
 
     fleet.fill()
     yield rest, None
@@ -149,3 +152,10 @@ def restart(fleet):
 
     fleet.fill()
     yield ours, kopf_alone
+
+
+@row(f"{SIZE:,} polled latches at rest: CPU", unit="% of a core", given=fleet, repeats=3, warm_up=False)
+def polled_at_rest(fleet):
+    """Of the operator. It comes last, as it replaces the shared latches."""
+    fleet.create(useKeyspaceNotifications=False)
+    yield fleet.cpu_at_rest, None

@@ -51,14 +51,15 @@ def idle():
 @row(f"memory added by {PODS:,} unrelated pods", unit="MB", at_most=10, **ONCE)
 def unrelated_pods():
     def run_pod(number):
-        namespace, template = (
-            "default" if number < scaled(PODS_BESIDE_THE_LATCH) else "others",
-            pod_template("other"),
-        )
-        template["metadata"]["name"], template["spec"]["nodeName"] = f"other-{number}", NODE_NAME
+        """Like any pod, it is unscheduled at first, and so passes through the operator's watch."""
+        namespace = "default" if number < scaled(PODS_BESIDE_THE_LATCH) else "others"
+        name, template = f"other-{number}", pod_template("other", schedulerName="nobody")
+        template["metadata"]["name"] = name
         pod = space.api.create({"kind": "Pod", **template}, namespace)
+        binding = {"metadata": {"name": name}, "target": {"name": NODE_NAME}}
+        space.api.request("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/binding", json=binding)
         running = pods.ready(pod, datetime.now(UTC))
-        space.api.patch("Pod", f"other-{number}", running, namespace, subresource="status")
+        space.api.patch("Pod", name, running, namespace, subresource="status")
 
     def caught_up_mb(marker):
         """A marker pod's arrival shows that the operator has read all that came before it."""

@@ -145,7 +145,7 @@ def test_never_stuck_in_silence_without_a_quorum(space, redis_servers):
     space.expect_event("db", "NoQuorum")
 
     redis_servers[0].start()
-    space.expect("db", phase="Waiting", message="Waiting for 1 more of 1 arrival.")
+    space.expect("db", phase="Waiting", message="Waiting for 1 arrival.")
     space.arrive("db", "a")
     space.expect_free("web")
 

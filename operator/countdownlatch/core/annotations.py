@@ -57,7 +57,7 @@ def has_news(latch: Latch) -> bool:
 
 
 def unknown_party(latch: Latch, party: str) -> str:
-    known = f"its signals are {some_of(latch.signals, 8)}" if latch.signals else "it has no signals"
+    known = f"its signals are: {some_of(latch.signals, 8)}" if latch.signals else "it has no signals"
     return f"The latch does not wait for a signal {party}: {known}.{did_you_mean(party, latch.signals)}"
 
 

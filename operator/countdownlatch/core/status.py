@@ -153,7 +153,8 @@ def _release(latch: Latch, before: Json, seen: Observed, count: int, timed_out: 
 def _waiting_for(latch: Latch, seen: Observed, count: int, timed_out: bool) -> str:
     opening = "Timed out, still waiting for" if timed_out else "Waiting for"
     if not seen.missing:
-        return f"{opening} {count:,} more of {plural(latch.initial_count, 'arrival')}."
+        rest = f"{count:,} more of " if count < latch.initial_count else ""
+        return f"{opening} {rest}{plural(latch.initial_count, 'arrival')}."
     # Advice after a semicolon is too long for a table.
     parties = [f"{name} ({progress.message.partition(';')[0]})" for name, progress in seen.missing.items()]
     any_of = f"any {count:,} of " if count < len(parties) else ""
