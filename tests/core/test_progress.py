@@ -46,13 +46,13 @@ def test_a_charts_absent_job_may_be_a_hook():
 @pytest.mark.parametrize(
     ("verdicts", "reason", "message"),
     [
-        ([ARRIVED], "TooFew", "1 of 2 ready, 1 found"),
-        ([FAILED], "TooFew", "0 of 2 ready, 1 found; a: failed"),
-        ([ARRIVED, BUSY], "TooFew", "1 of 2 ready, 2 found; b: busy"),
-        ([ARRIVED, BUSY, FAILED], "TooFew", "1 of 2 ready, 3 found; c: failed"),
-        ([ARRIVED, FAILED], "Failed", "1 of 2 ready, 2 found; b: failed"),
-        ([OLD, OLD, ARRIVED, FAILED], "Failed", "1 of 2 ready, 2 found; d: failed"),
-        ([OLD, OLD], "TooFew", "0 of 2 ready, 2 found; a: old"),
+        ([ARRIVED], "TooFew", "1 of 2 complete, 1 found"),
+        ([FAILED], "TooFew", "0 of 2 complete, 1 found; a: failed"),
+        ([ARRIVED, BUSY], "TooFew", "1 of 2 complete, 2 found; b: busy"),
+        ([ARRIVED, BUSY, FAILED], "TooFew", "1 of 2 complete, 3 found; c: failed"),
+        ([ARRIVED, FAILED], "Failed", "1 of 2 complete, 2 found; b: failed"),
+        ([OLD, OLD, ARRIVED, FAILED], "Failed", "1 of 2 complete, 2 found; d: failed"),
+        ([OLD, OLD], "TooFew", "0 of 2 complete, 2 found; a: old"),
     ],
 )
 def test_a_selectors_progress(verdicts, reason, message):

@@ -39,7 +39,8 @@ def progress_of(
         return Progress(worst.reason, worst.message, worst.needs_person, 1, by_gates)
 
     arrived = sum(verdict.arrived for verdict in verdicts.values())
-    message = f"{arrived:,} of {party.count:,} ready, {len(verdicts):,} found"
+    done = "complete" if party.kind == "Job" else "ready"
+    message = f"{arrived:,} of {party.count:,} {done}, {len(verdicts):,} found"
     if not worst.arrived:
         message += f"; {name}: {worst.message}"
     if len(verdicts) < party.count:
