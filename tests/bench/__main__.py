@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from countdownlatch.core.names import split_list
 from tests.bench.frame import SCALE_VARIABLE
 from tests.bench.frame.results import HEADER, latest
 from tests.bench.frame.running import discover, matching, run
@@ -26,7 +25,7 @@ def main(words, repeats, scale, only_list, publish):
     """Measure the groups named by WORDS and the rows whose name contains one, or else all."""
     os.environ[SCALE_VARIABLE] = str(scale)
     path = KEPT / ("results.jsonl" if scale == 1 else "reduced.jsonl")
-    measurements = _choose(split_list(" ".join(words).lower()))
+    measurements = _choose([word.lower() for word in words])
     if only_list:
         print(*(f"{each.group:14}{row.name}" for each in measurements for row in each.rows), sep="\n")
     elif publish:

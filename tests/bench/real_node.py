@@ -28,6 +28,7 @@ PATIENCE = 600
 
 _IDLE = "sleep inf"  # Every pod's pause container runs this too.
 _APPLICATION = ["sh", "-c", f"echo first-instruction; exec {_IDLE}"]
+_NO_GATES = {"spec": {"schedulingGates": None}}
 
 
 def is_ready(dependency):
@@ -36,7 +37,7 @@ def is_ready(dependency):
 
 
 class Cluster:
-    """The four ways to wait are methods, each of which gives the pod spec for it."""
+    """The ways to wait are methods, each of which gives the pod spec for it."""
 
     def __init__(self, node, api, directory, servers):
         self._node, self._names = node, (f"dependency-{number}" for number in count(100))
@@ -53,6 +54,9 @@ class Cluster:
 
     def gated(self, name):
         return {"schedulingGates": [{"name": gate(name)}], "containers": [self._main()]}
+
+    def gated_by_hand(self, name):
+        return self.gated(name) | {"schedulingGates": [{"name": "by-hand"}]}
 
     def warm(self, name):
         command = ["countdownlatch", "wait", name, "--", *_APPLICATION]
@@ -75,6 +79,9 @@ class Cluster:
             time.sleep(next(self._phases[way, size]))
             began = datetime.now(UTC)
             self.space.api.patch("Pod", name, ready, self.space.name, subresource="status")
+            if way == self.gated_by_hand:
+                for number in range(size):
+                    self.space.api.patch("Pod", f"{name}-{number}", _NO_GATES, self.space.name)
             started = self._when_all(name, size, lambda pod: pod["status"]["phase"] == "Running")
             times = [eventually(lambda pod=pod: self._logs.printed_at(pod, "first-instr")) for pod in started]
             assert min(times) > began, "a pod did not wait"
@@ -93,7 +100,7 @@ class Cluster:
             space.create("Pod", f"{name}-{number}", spec, labels={"app": name})
         if way == self.gated:
             space.expect(name, heldPods=size)
-        else:
+        elif way != self.gated_by_hand:
             self._when_all(name, size, _runs_a_container)
         meters.settle(*self.servers, *meters.pids_running(name), patience=20)
         yield name
@@ -146,20 +153,22 @@ ON_THE_NODE = {"given": cluster, "isolated": True, "warm_up": False}
 @rows(
     Row("start 1 pod: gate against a polling init container", "s", times_less=3),
     Row("start 1 pod: gate against kubectl wait", "s"),
+    Row("start 1 pod: gate against a bare client that takes it off", "s"),
     Row("start 1 pod: warm hold against kubectl wait", "s", times_less=10),
-    repeats=7,
+    repeats=21,  # A polling container's time varies tenfold with the moment.
     **ON_THE_NODE,
 )
 def one_pod(node):
     def ours():
         gated, warm = (node.seconds_to_start(way, 1) for way in (node.gated, node.warm))
-        return gated, gated, warm
+        return gated, gated, gated, warm
 
-    def init_containers():
-        polling, watching = (node.seconds_to_start(way, 1) for way in (node.polling, node.kubectl_wait))
-        return polling, watching, watching
+    def others():
+        ways = node.polling, node.kubectl_wait, node.gated_by_hand
+        polling, watching, by_hand = (node.seconds_to_start(way, 1) for way in ways)
+        return polling, watching, by_hand, watching
 
-    yield ours, init_containers
+    yield ours, others
 
 
 @rows(

@@ -43,7 +43,7 @@ def crowd(size, rig):
     yield partial(release, rig.operated), partial(release, rig.bare)
 
 
-for size, repeats in ((1_000, 5), (5_000, 3)):
+for size, repeats in ((1_000, 15), (5_000, 5)):
     row(f"release {size:,} pods", unit="pods/s", at_least=0.9, given=rig, repeats=repeats, warm_up=False)(
         partial(crowd, size)
     )
