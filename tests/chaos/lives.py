@@ -90,6 +90,13 @@ def _may_count(call, life):
     return call.kind == "arrive" and call.overlaps(life.began, life.ended)
 
 
+def _may_outrank(rival, create, history):
+    """Beyond a minority two creations can both succeed. The nodes' clocks then say which was the later."""
+    leeway = 0 if rival.result is False else CLOCK_SKEW
+    excused = history.is_excused(min(rival.start, create.start), max(rival.end, create.start))
+    return excused and rival.end + leeway >= create.start
+
+
 def _standalone(calls, history):
     for create in (call for call in calls if call.kind == "create"):
         others = [call for call in calls if call.key == create.key and call is not create]
@@ -116,9 +123,7 @@ def _standalone(calls, history):
             enders += [call for call in later if call.kind == "delete" and call.succeeded]
             threats = [delete.start for delete in deletes if delete.end >= create.start]
             threats += [
-                max(rival.start, create.start)
-                for rival in rivals
-                if rival.end >= create.start and history.is_excused(min(rival.start, create.start), rival.end)
+                max(rival.start, create.start) for rival in rivals if _may_outrank(rival, create, history)
             ]
             life.certain = [(create.end, min([create.start + ttl - CLOCK_SKEW, *threats]))]
         life.ended = min([life.ended, *(call.end for call in enders)])

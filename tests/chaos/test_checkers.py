@@ -26,6 +26,14 @@ def resource(*more, released_at=None, then=None):
     return History(None, [applied, *more], statuses, calm=[(0, 100, 10)])
 
 
+def created_twice(again_at):
+    """The first latch was out of sight beyond a minority, and later takes the second one's place."""
+    second = Call("create", "a", "", again_at, again_at + 0.1, True, count=1)
+    history = standalone(second, count(1))
+    history.beyond_a_minority.append((1, 1.9))
+    return history
+
+
 def count(result, start=10):
     return Call("count", "a", "", start, start + 1, result)
 
@@ -59,6 +67,7 @@ FORGOTTEN = {"phase": "Waiting", "message": "Waiting."}
             standalone(SECOND_UNCONFIRMED, count(1)),
             standalone(SECOND, count(1)),
         ),
+        ("nothing_acknowledged_is_lost", created_twice(again_at=1.1), created_twice(again_at=1.7)),
         (
             "released_stays_released",
             standalone(SECOND_UNCONFIRMED, count(1), count(0, 20)),
