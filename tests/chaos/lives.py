@@ -93,8 +93,9 @@ def _may_count(call, life):
 def _may_outrank(rival, create, history):
     """Beyond a minority two creations can both succeed. The nodes' clocks then say which was the later."""
     leeway = 0 if rival.result is False else CLOCK_SKEW
-    excused = history.is_excused(min(rival.start, create.start), max(rival.end, create.start))
-    return excused and rival.end + leeway >= create.start
+    if rival.end + leeway < create.start:
+        return False
+    return history.is_excused(min(rival.start, create.start), max(rival.end, create.start))
 
 
 def _standalone(calls, history):
