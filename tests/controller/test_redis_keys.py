@@ -66,16 +66,18 @@ def test_a_key_that_is_not_a_latch_is_named_kept_and_delays_no_other(space, node
     assert [node.hgetall(key_of(space, "db")) for node in nodes] == [{"precious": "data"}] * 3
 
 
-def test_a_full_node_does_not_keep_every_latch_under_review(space, nodes):
+def test_a_full_node_does_not_keep_every_latch_under_review(space, nodes, new_operator):
     def calls(command):
         return nodes[0].info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
 
+    # The shared operator is still reviewing earlier tests' latches, after the nodes' restart.
+    new_operator(namespaces=space.name).start()
     nodes[2].config_set("maxmemory", 1)
     space.latch("db", initialCount=1, useKeyspaceNotifications=False)
     eventually(lambda: node_counts(space, "db") == [1, 1, None])
     assert "OOM" in space.status("db")["nodes"][2]["error"]
 
-    # Each review ends in a sweep, and heartbeats are the clock. The nodes' restart may still cause two.
+    # Each review ends in a sweep, and heartbeats are the clock. The operator's start may still cause two.
     sweeps, heartbeats = calls("scan"), calls("pexpire")
     eventually(lambda: calls("pexpire") >= heartbeats + 20)
     assert calls("scan") - sweeps <= 2
